@@ -1,0 +1,18 @@
+# Scout, this project's own anchor-free detector, in the size for GPUs.
+name: scout-s
+width: 2.5
+
+backbone:
+  kind: plain
+neck:
+  kind: sum
+head:
+  kind: points
+
+loss:
+  assign: aligned
+  iou: giou
+  cls: 1.0
+  box: 4.0
+
+nms_iou: 0.55

@@ -1,0 +1,1 @@
+"""Detector files, read into typed objects, and the dotted keys that change them."""

@@ -1,0 +1,150 @@
+"""Reads detector files and applies `key=value` settings to them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from aerodet.assets import MODELS
+from aerodet.config.schema import DetectorConfig, Recipe, Training
+from aerodet.errors import UserError, nearest
+
+# Keys that matter only while another key has one of certain values.
+DEPENDS_ON: dict[str, tuple[str, list[Any]]] = {
+    "backbone.siem_softmax": ("backbone.siem_after", [1, 2, 3, 4]),
+    "head.implicit": ("head.kind", ["coupled"]),
+    "loss.gamma": ("loss.iou", ["focal_eiou"]),
+    "loss.obj": ("loss.assign", ["all", "ota"]),
+    "train.focus": ("train.layout", ["crop"]),
+    "train.nine_tiles": ("train.layout", ["mosaic"]),
+    "train.translate": ("train.layout", ["mosaic"]),
+}
+
+
+def detector_names() -> list[str]:
+    return sorted(path.stem for path in MODELS.glob("*.yaml"))
+
+
+def load_detector(detector: str, settings: Mapping[str, Any] | None = None, recipe: Recipe = "fast") -> DetectorConfig:
+    """One detector, given by name or as a YAML file."""
+    return load_detectors([detector], settings, recipe)[0]
+
+
+def load_detectors(
+    detectors: Sequence[str], settings: Mapping[str, Any] | None = None, recipe: Recipe = "fast"
+) -> list[DetectorConfig]:
+    """Apply the recipe and then the settings: `key` to every detector, and `name:key` to that one alone."""
+    configs = [_read(detector) for detector in detectors]
+    names = [config.name for config in configs]
+    if not names:
+        raise UserError(f"Name at least one detector: {', '.join(detector_names())}.")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"Two detectors are called {repeated[0]}; each needs a name of its own.")
+
+    scopes: dict[str, dict[str, Any]] = {scope: {} for scope in ["", *names]}
+    for scoped_key, value in (settings or {}).items():
+        scope, _, key = scoped_key.rpartition(":")
+        if scope not in scopes:
+            raise UserError(f"The setting {scoped_key} is for {scope}, but the detectors are {', '.join(names)}.")
+        scopes[scope][key] = value
+    return [_apply(_with_recipe(config, recipe), scopes[""] | scopes[config.name]) for config in configs]
+
+
+def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
+    """Turn `key=value` texts, whose values are YAML, into a mapping."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not value.strip():
+            raise UserError(f"The setting {assignment!r} needs the form key=value, such as loss.box=0.07.")
+        settings[key.strip()] = _parse_yaml(value, f"The value of {key}")
+    return settings
+
+
+def flatten(section: BaseModel, prefix: str = "") -> dict[str, Any]:
+    """Every dotted key of a config, with its value."""
+    flat = {}
+    for key, value in section:
+        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, BaseModel) else {prefix + key: value})
+    return flat
+
+
+def as_written(config: DetectorConfig) -> dict[str, Any]:
+    """The keys that were given, without defaults, so that the recipe still knows what it may choose."""
+    return config.model_dump(mode="json", exclude_unset=True)
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's first complaint, as a clause that names the dotted key."""
+    first = error.errors()[0]
+    path = [str(part) for part in first["loc"]]
+    if path[:1] in (["backbone"], ["head"]) and len(path) > 2:
+        del path[1]  # the section's kind, which pydantic reports as if it were a key
+    key = ".".join(path)
+    if first["type"] == "extra_forbidden":
+        return f"{key} is not one of its keys"
+    message = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if first["type"] in ("value_error", "missing", "union_tag_invalid"):
+        return f"{key}: {message}" if key else message
+    return f"{key} {message}, not {first['input']!r}"
+
+
+def _parse_yaml(text: str | bytes, what: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise UserError(f"{what} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _read(detector: str) -> DetectorConfig:
+    names = detector_names()
+    path = MODELS / f"{detector}.yaml" if detector in names else Path(detector).expanduser()
+    if not path.is_file():
+        raise UserError(
+            f"There is no detector or detector file {detector!r}; the detectors are {', '.join(names)}, "
+            f"and the nearest is {nearest(detector.lower(), names)}."
+        )
+    return _validate(_parse_yaml(path.read_bytes(), str(path)), f"The detector file {path}")
+
+
+def _validate(document: Any, what: str) -> DetectorConfig:
+    if not isinstance(document, dict):
+        raise UserError(f"{what} should hold keys such as name, backbone and loss.")
+    try:
+        return DetectorConfig.model_validate(document)
+    except ValidationError as error:
+        raise UserError(f"{what} cannot be used: {explain(error)}.") from None
+
+
+def _with_recipe(config: DetectorConfig, recipe: Recipe) -> DetectorConfig:
+    if recipe == "fast":
+        return config
+    if config.paper is None:
+        raise UserError(f"{config.name} has no paper settings; use the fast recipe.")
+    train = config.paper.train.model_dump(exclude_unset=True) | config.train.model_dump(exclude_unset=True)
+    return config.model_copy(
+        update={"image_size": config.image_size or config.paper.image_size, "train": Training(**train)}
+    )
+
+
+def _apply(config: DetectorConfig, settings: Mapping[str, Any]) -> DetectorConfig:
+    keys = [key for key in flatten(config) if key != "name" and not key.startswith("paper")]
+    document = as_written(config)
+    for key, value in settings.items():
+        if key not in keys:
+            raise UserError(f"{config.name} has no setting {key}; the nearest is {nearest(key, keys)}.")
+        section, _, field = key.rpartition(".")
+        (document.setdefault(section, {}) if section else document)[field] = value
+    config = _validate(document, f"A setting for {config.name}")
+
+    values = flatten(config)
+    for key in settings.keys() & DEPENDS_ON.keys():
+        other, needed = DEPENDS_ON[key]
+        if values[other] not in needed:
+            raise UserError(
+                f"{key} has no effect on {config.name}, whose {other} is {values[other]}; change {other}, "
+                f"or write NAME:{key} to set it for one detector alone."
+            )
+    return config

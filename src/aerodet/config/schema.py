@@ -1,0 +1,148 @@
+"""What a detector file holds. docs/configuration.md describes each key."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+Recipe = Literal["fast", "paper"]
+BoxLoss = Literal["ciou", "diou", "giou", "siou", "eiou", "focal_eiou", "mpdiou"]
+Precision = Literal["fp32", "bf16", "fp16"]
+Share = Annotated[float, Field(ge=0, le=1)]
+Side = Annotated[int, Field(ge=64, le=8192, multiple_of=32)]
+AnchorSizes = list[Annotated[list[tuple[PositiveFloat, PositiveFloat]], Field(min_length=3, max_length=3)]]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ElanBackbone(Section):
+    kind: Literal["elan"]
+    siem_after: int = Field(0, ge=0, le=4)
+    siem_softmax: Literal["spatial", "channel"] = "spatial"
+
+
+class MirbBackbone(Section):
+    kind: Literal["mirb"]
+    pool: Literal["sppf", "pisppf"] = "sppf"
+
+
+class PlainBackbone(Section):
+    kind: Literal["plain"]
+
+
+class Neck(Section):
+    kind: Literal["gafn", "mirb", "sum"]
+
+
+class AnchorHead(Section):
+    kind: Literal["coupled", "yolox", "pcd"]
+    implicit: bool = False
+    anchors: AnchorSizes | None = None
+
+
+class PointHead(Section):
+    kind: Literal["points"]
+
+
+class Loss(Section):
+    assign: Literal["all", "ota", "aligned"]
+    iou: BoxLoss
+    gamma: NonNegativeFloat = 0.5
+    cls: NonNegativeFloat
+    box: NonNegativeFloat
+    obj: NonNegativeFloat = 1.0
+
+
+class Training(Section):
+    """How a detector is trained. The defaults are the fast recipe's; it chooses the zeros for each run."""
+
+    seed: int = Field(0, ge=0, lt=2**63)
+    batch: PositiveInt = 0
+    accumulate: PositiveInt = 1
+    crop: Side = 0
+    precision: Precision = "fp32"
+
+    optimizer: Literal["muon", "sgd"] = "muon"
+    lr: PositiveFloat = 0.01
+    momentum: float = Field(0.9, gt=0, lt=1)
+    weight_decay: NonNegativeFloat = 0.05
+    schedule: Literal["linear", "cosine"] = "linear"
+    final_lr: Share = 0.01
+    warmup_steps: int = Field(20, ge=0)
+    average_ramp: NonNegativeFloat = 0.0
+
+    layout: Literal["crop", "mosaic"] = "crop"
+    focus: Share = 0.8
+    nine_tiles: Share = 0.0
+    translate: Share = 0.0
+    scale: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.4)
+    flip: Share = 0.5
+    hsv: tuple[Share, Share, Share] = (0.01, 0.3, 0.25)
+    mixup: Share = 0.0
+
+    checkpoint_seconds: NonNegativeFloat = 30.0
+
+    @model_validator(mode="after")
+    def _scale_is_a_range(self) -> Self:
+        if self.scale[0] > self.scale[1]:
+            raise ValueError("scale is [smallest, largest]")
+        return self
+
+
+class Paper(Section):
+    """The settings under which the detector was published."""
+
+    epochs: PositiveInt
+    image_size: Side
+    train: Training
+
+
+# Each backbone hands over maps at strides of its own, so each has the necks that can read them.
+NECKS = {"elan": ["gafn"], "mirb": ["mirb"], "plain": ["sum"]}
+
+
+class DetectorConfig(Section):
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")
+    width: float = Field(1.0, gt=0, le=4)
+    image_size: Side | None = None
+    backbone: ElanBackbone | MirbBackbone | PlainBackbone = Field(discriminator="kind")
+    neck: Neck
+    head: AnchorHead | PointHead = Field(discriminator="kind")
+    loss: Loss
+    nms_iou: float = Field(0.6, gt=0, le=1)
+    train: Training = Training()
+    paper: Paper | None = None
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        necks = NECKS[self.backbone.kind]
+        if self.neck.kind not in necks:
+            raise ValueError(f"backbone {self.backbone.kind} takes neck.kind {' or '.join(necks)}")
+        if (self.head.kind == "points") != (self.loss.assign == "aligned"):
+            raise ValueError("head.kind points and loss.assign aligned work only with each other")
+        if isinstance(self.head, AnchorHead) and self.head.anchors and len(self.head.anchors) != len(self.strides):
+            raise ValueError(f"head.anchors needs a list for each of the strides {self.strides}")
+        return self
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """Of the maps that the head reads, finest first."""
+        return {"elan": (8, 16, 32), "mirb": (4, 8), "plain": (4, 8, 16)}[self.backbone.kind]
+
+
+class Budget(Section):
+    """How long one detector trains: so many epochs, or so many minutes."""
+
+    epochs: PositiveInt | None = None
+    minutes: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _one_unit(self) -> Self:
+        if (self.epochs is None) == (self.minutes is None):
+            raise ValueError("give either epochs or minutes")
+        return self
+
+    def __str__(self) -> str:
+        amount, unit = (self.epochs, "epoch") if self.epochs else (self.minutes, "minute")
+        return f"{amount:g} {unit}{'' if amount == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Which prediction answers for which object, and what its error costs."""

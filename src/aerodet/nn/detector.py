@@ -1,0 +1,77 @@
+"""A detector is a backbone, a neck and a head, assembled from its config."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from aerodet.config.schema import AnchorHead, DetectorConfig, ElanBackbone, MirbBackbone
+from aerodet.nn.elan import elan_backbone
+from aerodet.nn.gafn import GAFN
+from aerodet.nn.heads import AnchorBased, AnchorFree, Head
+from aerodet.nn.layers import Backbone, Foldable
+from aerodet.nn.mfp import MirbNeck, mirb_backbone
+from aerodet.nn.scout import SumNeck, plain_backbone
+
+
+class Detector(nn.Module):
+    """From RGB in 0..1, (batch, 3, h, w) with sides a multiple of 32, to the head's raw predictions."""
+
+    def __init__(self, config: DetectorConfig, classes: int) -> None:
+        super().__init__()
+        self.backbone = _backbone(config)
+        self.neck = _neck(config, self.backbone.widths)
+        self.head: Head = (
+            AnchorBased(config.head, self.neck.widths, config.strides, classes, config.width)
+            if isinstance(config.head, AnchorHead)
+            else AnchorFree(self.neck.widths, config.strides, classes)
+        )
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.neck(self.backbone(images)))
+
+
+def _backbone(config: DetectorConfig) -> Backbone:
+    match config.backbone:
+        case ElanBackbone():
+            return elan_backbone(config.backbone, config.width)
+        case MirbBackbone():
+            return mirb_backbone(config.backbone, config.width)
+        case _:
+            return plain_backbone(config.width)
+
+
+def _neck(config: DetectorConfig, inputs: list[int]) -> GAFN | MirbNeck | SumNeck:
+    match config.neck.kind:
+        case "gafn":
+            return GAFN(inputs, config.width)
+        case "mirb":
+            return MirbNeck(inputs)
+        case "sum":
+            return SumNeck(inputs)
+
+
+class Deployed(nn.Module):
+    """A detector as it predicts: folded, and from RGB bytes (batch, h, w, 3) to boxes and scores."""
+
+    def __init__(self, detector: Detector) -> None:
+        super().__init__()
+        self.detector = fold(detector)
+        self.eval()
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        head = self.detector.head
+        raw = self.detector(pixels.permute(0, 3, 1, 2).float() / 255).float()
+        return head.boxes(raw, head.priors(pixels.shape[1], pixels.shape[2])), head.scores(raw)
+
+
+@torch.no_grad()
+def fold(detector: Detector) -> Detector:
+    """A frozen copy with batch norms and implicit vectors folded into the convolutions."""
+    detector = copy.deepcopy(detector).eval()
+    for parent in list(detector.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, Foldable):
+                setattr(parent, name, child.folded())
+    return detector.requires_grad_(False)

@@ -1,0 +1,179 @@
+"""Heads turn the neck's maps into raw predictions, and say what those numbers mean.
+
+Raw predictions have shape (batch, predictions, numbers), the box's four numbers first. Predictions are ordered by
+level, row, column and anchor, which is also the order of `Head.priors`.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from aerodet.config.schema import AnchorHead
+from aerodet.nn.layers import Conv, Foldable, relu, scaled
+
+ANCHORS = 3
+
+
+class Head(nn.Module):
+    anchors: Tensor
+    """Widths and heights in pixels, (levels, predictions a cell, 2)."""
+
+    def __init__(self, levels: Sequence[nn.Module], strides: Sequence[int], anchors: Tensor) -> None:
+        super().__init__()
+        self.levels = nn.ModuleList(levels)
+        self.strides = tuple(strides)
+        self.register_buffer("anchors", anchors, persistent=False)
+
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        return torch.cat([level(x).flatten(1, 3) for level, x in zip(self.levels, maps, strict=True)], dim=1)
+
+    def priors(self, height: int, width: int) -> Tensor:
+        """For an input of this size, each prediction's cell centre, anchor size and stride in pixels: (n, 5)."""
+        levels = []
+        for stride, anchors in zip(self.strides, self.anchors, strict=True):
+            y = (torch.arange(height // stride, device=anchors.device)[:, None, None] + 0.5) * stride
+            x = (torch.arange(width // stride, device=anchors.device)[None, :, None] + 0.5) * stride
+            zero = 0 * (y + x + anchors[:, 0])  # broadcasts in a way that exports with a free image size
+            columns = [x, y, anchors[:, 0], anchors[:, 1], stride]
+            levels.append(torch.stack([zero + column for column in columns], dim=-1).reshape(-1, 5))
+        return torch.cat(levels)
+
+    def boxes(self, raw: Tensor, priors: Tensor) -> Tensor:
+        """Corners in pixels, (..., 4)."""
+        raise NotImplementedError
+
+    def scores(self, raw: Tensor) -> Tensor:
+        """From 0 to 1, (..., classes)."""
+        raise NotImplementedError
+
+
+class AnchorBased(Head):
+    """Three anchors a cell. The numbers are x, y, w, h, objectness and the classes."""
+
+    def __init__(
+        self, config: AnchorHead, inputs: Sequence[int], strides: Sequence[int], classes: int, width: float
+    ) -> None:
+        levels = [
+            _anchor_level(config, channels, _anchor_bias(stride, classes), width)
+            for channels, stride in zip(inputs, strides, strict=True)
+        ]
+        # Until anchors are fitted to data, squares of two, three and five strides stand in.
+        anchors = config.anchors or [[(stride * size,) * 2 for size in (2, 3, 5)] for stride in strides]
+        super().__init__(levels, strides, torch.tensor(anchors, dtype=torch.float32))
+
+    def boxes(self, raw: Tensor, priors: Tensor) -> Tensor:
+        doubled = 2 * raw[..., :4].sigmoid()
+        centre = priors[..., :2] + (doubled[..., :2] - 1) * priors[..., 4:]
+        return _corners(centre, doubled[..., 2:].square() * priors[..., 2:4])
+
+    def scores(self, raw: Tensor) -> Tensor:
+        return raw[..., 4:5].sigmoid() * raw[..., 5:].sigmoid()
+
+
+class AnchorFree(Head):
+    """One prediction a cell. The numbers are the centre's offset in strides, the log of the size, and the classes."""
+
+    def __init__(self, inputs: Sequence[int], strides: Sequence[int], classes: int) -> None:
+        bias = torch.tensor([[0.0] * 4 + [-5.0] * classes])
+        levels = [nn.Sequential(Conv(channels, channels, 3, act=relu), Predictor(channels, bias)) for channels in inputs]
+        super().__init__(levels, strides, torch.tensor([[[3.0 * stride] * 2] for stride in strides]))
+
+    def boxes(self, raw: Tensor, priors: Tensor) -> Tensor:
+        centre = priors[..., :2] + raw[..., :2] * priors[..., 4:]
+        return _corners(centre, raw[..., 2:4].clamp(max=6).exp() * priors[..., 2:4])
+
+    def scores(self, raw: Tensor) -> Tensor:
+        return raw[..., 4:].sigmoid()
+
+
+def _corners(centre: Tensor, size: Tensor) -> Tensor:
+    return torch.cat([centre - size / 2, centre + size / 2], dim=-1)
+
+
+class Predictor(nn.Module):
+    """The closing 1×1 convolution. It starts at `bias` (anchors, numbers), and gives (batch, h, w, *bias.shape)."""
+
+    def __init__(self, channels: int, bias: Tensor, implicit: bool = False) -> None:
+        super().__init__()
+        self.shape = tuple(bias.shape)
+        conv = nn.Conv2d(channels, bias.numel(), 1)
+        assert conv.bias is not None
+        conv.bias.data += bias.flatten()
+        self.conv = Implicit(conv) if implicit else conv
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.conv(x).permute(0, 2, 3, 1)
+        return y.reshape(*y.shape[:3], *self.shape)
+
+
+class Implicit(Foldable):
+    """IDetect's convolution: a learnt vector is added before it, and another multiplies its result."""
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.conv = conv
+        self.shift = nn.Parameter(0.02 * torch.randn(conv.in_channels))
+        self.gain = nn.Parameter(1 + 0.02 * torch.randn(conv.out_channels))
+
+    def _weight_and_bias(self) -> tuple[Tensor, Tensor]:
+        # Applying the vectors to the weights is the same function, and spares two passes over the map.
+        weight = self.conv.weight
+        bias = self.conv.bias + (weight.flatten(1) * self.shift).sum(1)  # type: ignore[operator]
+        return weight * self.gain[:, None, None, None], bias * self.gain
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.conv2d(x, *self._weight_and_bias())
+
+    def folded(self) -> nn.Module:
+        self.conv.weight, self.conv.bias = map(nn.Parameter, self._weight_and_bias())
+        return self.conv
+
+
+class PartialShuffle(nn.Module):
+    """Convolves the first half of the channels, then interleaves them with the untouched half."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.half_width = channels // 2
+        self.conv = Conv(self.half_width, self.half_width, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        first, second = x.split(self.half_width, dim=1)
+        pairs = torch.stack([self.conv(first).permute(0, 2, 3, 1), second.permute(0, 2, 3, 1)], dim=-1)
+        return pairs.flatten(3).permute(0, 3, 1, 2)
+
+
+class Decoupled(nn.Module):
+    """A shared stem, then one branch for box and objectness and another for the classes."""
+
+    def __init__(self, stem: nn.Module, box: nn.Module, classify: nn.Module, hidden: int, bias: Tensor) -> None:
+        super().__init__()
+        self.stem = stem
+        self.box = nn.Sequential(box, Predictor(hidden, bias[:, :5]))
+        self.classify = nn.Sequential(classify, Predictor(hidden, bias[:, 5:]))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.stem(x)
+        return torch.cat([self.box(x), self.classify(x)], dim=-1)
+
+
+def _anchor_bias(stride: int, classes: int) -> Tensor:
+    """The prior: eight objects a level in a 640-pixel image, spread evenly over the classes."""
+    objectness = math.log(8 / (640 / stride) ** 2)
+    return torch.tensor([[0.0] * 4 + [objectness] + [math.log(0.6 / (classes - 0.99))] * classes] * ANCHORS)
+
+
+def _anchor_level(config: AnchorHead, channels: int, bias: Tensor, width: float) -> nn.Module:
+    c128, c256 = scaled(width, 128, 256)
+    match config.kind:
+        case "coupled":
+            return Predictor(channels, bias, config.implicit)
+        case "yolox":
+            box, classify = (nn.Sequential(Conv(c256, c256, 3), Conv(c256, c256, 3)) for _ in range(2))
+            return Decoupled(Conv(channels, c256), box, classify, c256, bias)
+        case "pcd":
+            hidden = min(channels, c128)
+            stem = nn.Sequential(Conv(channels, hidden), PartialShuffle(hidden))
+            return Decoupled(stem, PartialShuffle(hidden), PartialShuffle(hidden), hidden, bias)

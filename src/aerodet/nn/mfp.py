@@ -1,0 +1,115 @@
+"""MFP-YOLO's backbone and neck."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import torch
+from torch import Tensor, nn
+
+from aerodet.config.schema import MirbBackbone
+from aerodet.nn.involution import Involution
+from aerodet.nn.layers import Backbone, Conv, Residual, join, leaky_relu, pool_pyramid, scaled, upsample
+
+
+class MIRB(nn.Module):
+    """Multi-path inverted residual: three quarters of the channels each pass one, then all four are summed in turn."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.quarter = quarter = channels // 4
+        self.paths = nn.ModuleList(
+            Residual(
+                Conv(quarter, 2 * quarter),
+                Conv(2 * quarter, 2 * quarter, 3, groups=2 * quarter),
+                Conv(2 * quarter, quarter, act=nn.Identity),
+            )
+            for _ in range(3)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        first, *rest = x.split(self.quarter, dim=1)
+        return join(*accumulate((path(part) for path, part in zip(self.paths, rest, strict=True)), initial=first))
+
+
+class C3(nn.Module):
+    """A residual unit beside a bypass, each on half of the output's width."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        half = outputs // 2
+        self.main = nn.Sequential(Conv(inputs, half), Residual(Conv(half, half), Conv(half, half, 3)))
+        self.bypass = Conv(inputs, half)
+        self.merge = Conv(outputs, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.merge(join(self.main(x), self.bypass(x)))
+
+
+class CBAM(nn.Module):
+    """A gate on each channel, then a gate on each pixel."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        hidden = max(channels // 16, 1)
+        self.channel_gate = nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, channels))
+        self.spatial_gate = Conv(2, 1, 7, act=nn.Sigmoid)
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate = torch.sigmoid(self.channel_gate(x.mean((2, 3))) + self.channel_gate(x.amax((2, 3))))
+        x = x * gate[:, :, None, None]
+        return x * self.spatial_gate(join(x.amax(1, keepdim=True), x.mean(1, keepdim=True)))
+
+
+class SPPF(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.narrow = Conv(channels, channels // 2)
+        self.merge = Conv(2 * channels, channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.narrow(x)
+        return self.merge(join(y, *pool_pyramid(y)))
+
+
+class PISPPF(nn.Module):
+    """SPPF with an involution and two convolutions after each pool."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        half = channels // 2
+        self.narrow = Conv(channels, half, act=leaky_relu)
+        self.branches = nn.ModuleList(
+            nn.Sequential(Involution(half), Conv(half, half, act=leaky_relu), Conv(half, half, act=leaky_relu))
+            for _ in range(3)
+        )
+        self.merge = Conv(2 * channels, channels, act=leaky_relu)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.narrow(x)
+        return self.merge(join(y, *(branch(p) for branch, p in zip(self.branches, pool_pyramid(y), strict=True))))
+
+
+def mirb_backbone(config: MirbBackbone, width: float) -> Backbone:
+    """Maps at strides 4 and 8."""
+    c32, c64, c128, c256 = scaled(width, 32, 64, 128, 256)
+    pool = {"sppf": SPPF, "pisppf": PISPPF}[config.pool]
+    stages = [
+        nn.Sequential(Conv(3, c32, 6, 2, padding=2), Conv(c32, c64, 3, 2), MIRB(c64), C3(c64, c128), CBAM(c128)),
+        nn.Sequential(Conv(c128, c256, 3, 2), MIRB(c256), C3(c256, c256), CBAM(c256), pool(c256)),
+    ]
+    return Backbone(stages, [c128, c256])
+
+
+class MirbNeck(nn.Module):
+    """Brings the coarse map to the fine one and mixes the two. The coarse map goes on unchanged."""
+
+    def __init__(self, inputs: Sequence[int]) -> None:
+        super().__init__()
+        fine, coarse = inputs
+        self.widths = [2 * fine, coarse]
+        self.narrow = Conv(coarse, fine)
+        self.mix = MIRB(2 * fine)
+
+    def forward(self, maps: list[Tensor]) -> list[Tensor]:
+        fine, coarse = maps
+        return [self.mix(join(upsample(self.narrow(coarse)), fine)), coarse]

@@ -1,0 +1,38 @@
+"""Scout's backbone and neck: dense convolutions and ReLU only, which every device runs near its peak."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from aerodet.nn.layers import Backbone, Conv, Residual, relu, scaled, upsample
+
+
+def plain_backbone(width: float) -> Backbone:
+    """Maps at strides 4, 8, 16 and 32."""
+    widths = scaled(width, 16, 32, 64, 128, 128)
+    stages = [
+        nn.Sequential(
+            Conv(inputs, outputs, 3, 2, act=relu),
+            *(Residual(Conv(outputs, outputs, 3, act=relu)) for _ in range(units)),
+        )
+        for (inputs, outputs), units in zip(pairwise(widths), (1, 2, 2, 2), strict=True)
+    ]
+    stages[0].insert(0, Conv(3, widths[0], 3, 2, act=relu))
+    return Backbone(stages, widths[1:])
+
+
+class SumNeck(nn.Module):
+    """Top-down: each map takes in the coarser result by addition. From strides 4 to 32, to strides 4 to 16."""
+
+    def __init__(self, inputs: Sequence[int]) -> None:
+        super().__init__()
+        self.widths = list(inputs[:-1])
+        self.narrow = nn.ModuleList(Conv(coarse, fine, act=relu) for fine, coarse in pairwise(inputs))
+        self.mix = nn.ModuleList(Conv(channels, channels, 3, act=relu) for channels in self.widths)
+
+    def forward(self, maps: list[Tensor]) -> list[Tensor]:
+        outputs = list(maps)
+        for level in reversed(range(len(self.widths))):
+            outputs[level] = self.mix[level](maps[level] + upsample(self.narrow[level](outputs[level + 1])))
+        return outputs[:-1]

@@ -1,0 +1,1 @@
+"""One plain PyTorch training loop, and the recipe that chooses its settings."""

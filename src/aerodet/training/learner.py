@@ -1,0 +1,102 @@
+"""A model with everything that changes as it learns, and the step that changes it."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from aerodet.config.plan import Plan
+from aerodet.data.augment import augment
+from aerodet.data.batch import Windows
+from aerodet.inference.pytorch import autocast
+from aerodet.losses.detection import DetectionLoss
+from aerodet.nn.detector import Detector
+from aerodet.training.average import Average
+from aerodet.training.checkpoint import read_checkpoint, write_checkpoint
+from aerodet.training.optim import make_optimizers, set_rates
+from aerodet.training.team import Team
+
+MAX_GRADIENT_NORM = 10.0
+
+
+class Learner:
+    def __init__(self, plan: Plan, team: Team) -> None:
+        self.settings = settings = plan.detector.train
+        self.team = team
+        self.steps = 0
+        torch.manual_seed(settings.seed)
+        self.model = Detector(plan.detector, len(plan.classes)).to(team.device)
+        self.replica = team.replicate(self.model)
+        self.average = Average(self.model, settings.average_ramp)
+        self.optimizers = make_optimizers(self.model, settings)
+        self.scaler = torch.GradScaler(team.device.type, enabled=settings.precision == "fp16")
+        self.loss = DetectionLoss(
+            plan.detector.loss,
+            self.model.head,
+            image_size=plan.image_size,
+            crop=settings.crop,
+            batch=settings.batch,
+            total=team.total,
+        )
+        self._norms = [module for module in self.model.modules() if isinstance(module, nn.BatchNorm2d)]
+
+    def step(self, batches: Sequence[Windows], progress: float) -> dict[str, Tensor]:
+        """One update from this worker's share of each batch. Returns its part of each loss term."""
+        set_rates(self.optimizers, self.settings, self.steps, progress)
+        for norm in self._norms:  # a short run would otherwise end with statistics of its untrained self
+            norm.momentum = max(0.03, 10 / (self.steps + 10))
+        terms = self.compute_gradients(batches)
+
+        for optimizer in self.optimizers:
+            self.scaler.unscale_(optimizer)
+        if self.settings.optimizer == "muon":
+            nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        for optimizer in self.optimizers:
+            self.scaler.step(optimizer)
+        self.scaler.update()
+        self.steps += 1
+        self.average.update(self.steps)
+        return terms
+
+    def compute_gradients(self, batches: Sequence[Windows]) -> dict[str, Tensor]:
+        self.model.zero_grad()
+        mean: dict[str, Tensor] = {}
+        for windows in batches:
+            images, targets = augment(windows, self.settings.crop, self.team.device)
+            wait_for_more = self.team.size > 1 and windows is not batches[-1]
+            with self.replica.no_sync() if wait_for_more else nullcontext():  # type: ignore[operator]
+                with autocast(self.team.device, self.settings.precision):
+                    raw = self.replica(images)
+                terms = self.loss(raw, targets)
+                # The workers' gradients get averaged, but their parts of the loss add up.
+                self.scaler.scale(torch.stack(list(terms.values())).sum() * self.team.size).backward()
+            mean = {name: mean.get(name, 0) + term.detach() / len(batches) for name, term in terms.items()}
+        return mean
+
+    def save(self, path: Path, facts: dict[str, Any]) -> None:
+        parts = {"model": self.model.state_dict(), "average": self.average.model.state_dict()}
+        for index, optimizer in enumerate(self.optimizers):
+            state = optimizer.state_dict()["state"]
+            parts[f"optimizer{index}"] = {f"{key}/{name}": state[key][name] for key in state for name in state[key]}
+        write_checkpoint(path, parts, facts | {"steps": self.steps, "scaler": self.scaler.state_dict()})
+
+    def load(self, path: Path) -> dict[str, Any]:
+        """Restore a saved state, and return the facts that were saved with it."""
+        parts, facts = read_checkpoint(path)
+        self.model.load_state_dict(parts["model"])
+        self.average.model.load_state_dict(parts["average"])
+        for index, optimizer in enumerate(self.optimizers):
+            parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+            state: dict[int, dict[str, Tensor]] = {}
+            for path_in_state, tensor in parts.get(f"optimizer{index}", {}).items():
+                key, name = path_in_state.split("/")
+                # Fused optimisers need a state in its parameter's memory layout, which the file does not keep.
+                value = torch.empty_like(parameters[int(key)]).copy_(tensor) if tensor.ndim else tensor
+                state.setdefault(int(key), {})[name] = value
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        self.scaler.load_state_dict(facts.pop("scaler"))
+        self.steps = facts.pop("steps")
+        return facts

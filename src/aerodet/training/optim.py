@@ -1,0 +1,113 @@
+"""The two optimisers and their schedules."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from aerodet.config.schema import Training
+from aerodet.nn.layers import Conv
+
+ADAM_LR_SHARE = 0.4
+FLAT_SHARE = 0.3
+
+
+class Muon(torch.optim.Optimizer):
+    """Nesterov momentum whose update is made orthogonal, each convolution's weight being one matrix.
+
+    PyTorch's own takes only matrices, one at a time, and always works in bf16, which is slow where it is emulated.
+    """
+
+    def __init__(self, weights: Iterable[Tensor], lr: float, momentum: float, decay: float, dtype: torch.dtype) -> None:
+        super().__init__(weights, {"lr": lr, "momentum": momentum, "weight_decay": decay})
+        self.dtype = dtype
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        by_shape = defaultdict(list)
+        for weight in group["params"]:
+            by_shape[weight.shape].append(weight)
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+        for weights in by_shape.values():
+            gradients = [weight.grad for weight in weights]
+            momenta = [self.state[weight]["momentum"] for weight in weights]
+            torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
+            ahead = torch._foreach_lerp(gradients, momenta, group["momentum"])
+            stacked = torch.stack([update.permute(0, 2, 3, 1) for update in ahead])  # channels-last, as they lie
+            updates = orthogonalise(stacked.flatten(2).to(self.dtype)).reshape(stacked.shape).permute(0, 1, 4, 2, 3)
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_add_(weights, updates.float().unbind(), alpha=-group["lr"])
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Bring the singular values of each matrix (n, rows, columns) near 1, by five Newton-Schulz steps."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    # Each step multiplies x by a polynomial of its Gram matrix. For a wide x it is cheaper to multiply those
+    # small factors with each other, and x once; that squares the condition number, so it takes fp32.
+    if x.dtype == torch.float32 and x.shape[2] > 2 * x.shape[1]:
+        gram = x @ x.mT
+        product = factor = _factor(gram)
+        for _ in range(4):
+            gram = factor @ gram @ factor
+            factor = _factor(gram)
+            product = factor @ product
+        return product @ x
+    for _ in range(5):
+        x = _factor(x @ x.mT) @ x
+    return x
+
+
+def _factor(gram: Tensor) -> Tensor:
+    factor = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+    factor.diagonal(dim1=1, dim2=2).add_(3.4445)
+    return factor
+
+
+def make_optimizers(model: nn.Module, settings: Training) -> list[torch.optim.Optimizer]:
+    if settings.optimizer == "sgd":
+        named = list(model.named_parameters())
+        groups: list[dict[str, Any]] = [
+            {"params": [p for _, p in named if p.ndim > 1], "weight_decay": settings.weight_decay},
+            {"params": [p for name, p in named if p.ndim == 1 and not name.endswith("bias")]},
+            {"params": [p for name, p in named if name.endswith("bias")], "warmup_from": 0.1},
+        ]
+        optimizers: list[torch.optim.Optimizer] = [
+            torch.optim.SGD(groups, settings.lr, settings.momentum, nesterov=True, foreach=True)
+        ]
+    else:
+        # Muon suits hidden matrices. The first layer, depthwise filters, predictors and vectors go to AdamW.
+        convs = [module.conv for module in model.modules() if isinstance(module, Conv)]
+        hidden = [conv.weight for conv in convs if min(conv.weight.shape[:2]) > 4]
+        taken = set(hidden)
+        rest = [parameter for parameter in model.parameters() if parameter not in taken]
+        dtype = torch.bfloat16 if settings.precision == "bf16" else torch.float32
+        optimizers = [
+            Muon(hidden, settings.lr, settings.momentum, settings.weight_decay, dtype),
+            torch.optim.AdamW(rest, ADAM_LR_SHARE * settings.lr, (settings.momentum, 0.99), weight_decay=0, fused=True),
+        ]
+    for optimizer in optimizers:
+        for group in optimizer.param_groups:
+            group["peak_lr"] = group["lr"]
+    return optimizers
+
+
+def set_rates(optimizers: Iterable[torch.optim.Optimizer], settings: Training, step: int, progress: float) -> None:
+    """Warm up by steps, and then fall by the share of the budget that is spent."""
+    if settings.schedule == "cosine":
+        left = (1 + math.cos(math.pi * progress)) / 2
+    else:
+        left = min(1, (1 - progress) / (1 - FLAT_SHARE))
+    warm = min(1, (step + 1) / (settings.warmup_steps + 1))
+    for optimizer in optimizers:
+        for group in optimizer.param_groups:
+            rate = group["peak_lr"] * (settings.final_lr + (1 - settings.final_lr) * left)
+            group["lr"] = warm * rate + (1 - warm) * group.get("warmup_from", 0)
+            if settings.optimizer == "sgd":
+                group["momentum"] = warm * settings.momentum + (1 - warm) * min(0.8, settings.momentum)

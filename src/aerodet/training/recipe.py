@@ -1,0 +1,124 @@
+"""Chooses whatever a detector's config leaves open, from the data, the kind of device and the budget.
+
+Nothing here reads a clock, so the same request on the same kind of device always gives the same plan.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from aerodet import boxes as geometry
+from aerodet.config.plan import Plan
+from aerodet.config.schema import AnchorHead, Budget, DetectorConfig, Precision, Recipe, Training
+from aerodet.data.anchors import fit_anchors
+from aerodet.data.dataset import Dataset, Sample
+from aerodet.errors import UserError
+from aerodet.inference.runtime import SIDE_MULTIPLE, fitted_size
+from aerodet.nn.cost import measure_cost
+
+# Rough rates of training, in GFLOP/s for each worker. They only have to tell a short run from a long one.
+NOMINAL_GFLOPS = {"cpu": 100.0, "cuda": 20_000.0}
+# The most arithmetic that one square image may cost in prediction.
+IMAGE_GFLOPS = {"cpu": 70.0, "cuda": 900.0}
+MEDIAN_OBJECT_PIXELS = 20
+
+
+def make_plan(
+    config: DetectorConfig, recipe: Recipe, budget: Budget, data: Dataset, device: torch.device, workers: int = 1
+) -> Plan:
+    samples = data.split("train")
+    # Widths and heights as shares of their image's long side.
+    shares = np.concatenate([geometry.sizes(sample.boxes) / max(sample.width, sample.height) for sample in samples])
+    if not len(shares):
+        raise UserError("The train split holds no objects to learn from.")
+    gflops = measure_cost(config, len(data.classes)).gflops
+    image_size = config.image_size or _image_size(samples, shares, gflops, device)
+    pixels = sum(math.prod(fitted_size(sample.width, sample.height, image_size)) for sample in samples)
+
+    given = config.train.model_dump(exclude_unset=True)
+    if recipe == "paper":
+        chosen = _paper(config.train, image_size, len(samples))
+    else:
+        seconds_an_epoch = 3 * gflops * pixels / 640**2 / NOMINAL_GFLOPS[device.type]
+        seconds_an_epoch /= workers if device.type == "cuda" else 1  # CPU workers share their machine's cores
+        epochs = budget.epochs or 60 * (budget.minutes or 0) / seconds_an_epoch
+        chosen = _fast(given, shares * image_size, image_size, pixels, epochs, device, workers)
+    train = Training(**{"precision": best_precision(device)} | chosen | given)
+    if train.batch < workers:
+        raise UserError(f"train.batch is {train.batch}, too few crops to share among {workers} workers.")
+
+    head = config.head
+    if isinstance(head, AnchorHead) and head.anchors is None:
+        head = head.model_copy(update={"anchors": fit_anchors(shares * image_size, len(config.strides))})
+    return Plan(
+        detector=config.model_copy(update={"image_size": image_size, "head": head, "train": train, "paper": None}),
+        recipe=recipe,
+        budget=budget,
+        classes=data.classes,
+        image_size=image_size,
+        # The papers count one mosaic for each image, however much of it is padding.
+        crops_per_epoch=len(samples) if recipe == "paper" else math.ceil(pixels / train.crop**2),
+        max_detections=max(1000, 2 * max(len(sample.boxes) for sample in data.samples)),
+    )
+
+
+def best_precision(device: torch.device) -> Precision:
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    capabilities = torch.cpu.get_capabilities()
+    return "bf16" if any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16")) else "fp32"
+
+
+def _side(pixels: float) -> int:
+    return max(2, round(pixels / SIDE_MULTIPLE)) * SIDE_MULTIPLE
+
+
+def _image_size(samples: Sequence[Sample], shares: np.ndarray, gflops: float, device: torch.device) -> int:
+    """Large enough to show the median object, but no larger than the originals or than the device can afford."""
+    wanted = max(320, MEDIAN_OBJECT_PIXELS / np.median(np.sqrt(shares.prod(1))))
+    original = np.median([max(sample.width, sample.height) for sample in samples])
+    affordable = max(640, 640 * math.sqrt(IMAGE_GFLOPS[device.type] / gflops))
+    return _side(min(wanted, original, affordable, 4096))
+
+
+def _paper(train: Training, image_size: int, images: int) -> dict[str, Any]:
+    batch = train.batch or 16
+    warmup_batches = max(3 * math.ceil(images / batch), 1000)
+    return {
+        "batch": batch,
+        "crop": image_size,
+        "warmup_steps": math.ceil(warmup_batches / train.accumulate),
+    }
+
+
+def _fast(
+    given: dict[str, Any],
+    sizes: np.ndarray,
+    image_size: int,
+    pixels: int,
+    epochs: float,
+    device: torch.device,
+    workers: int,
+) -> dict[str, Any]:
+    """Short runs need many small steps; long ones can afford context, large batches and harder augmentation."""
+    total = epochs * pixels
+    # A crop holds all but the largest objects whole, and more of their surroundings as the budget grows.
+    context = np.clip(128 * (total / 2e8) ** 0.25, 128, 512)
+    crop = given.get("crop") or min(_side(max(context, 1.25 * np.quantile(sizes.max(1), 0.95))), image_size)
+
+    # Steps and batch share a growing budget evenly, starting from 1,500 steps of 130,000 pixels.
+    batch_pixels = 1.3e5 * math.sqrt(total / 2e8)
+    most = workers * 8 * 640**2 if device.type == "cuda" else 2 * 640**2
+    least = workers * 8 if device.type == "cuda" else 4
+    batch = given.get("batch") or workers * math.ceil(max(min(batch_pixels, most) / crop**2, least) / workers)
+
+    strength = float(np.clip(math.log(max(epochs, 1) / 4) / math.log(25), 0, 1))  # 0 up to 4 epochs, 1 from 100
+    return {
+        "crop": crop,
+        "batch": batch,
+        "scale": (round(0.8 - 0.3 * strength, 2), round(1.25 + 0.35 * strength, 2)),
+        "hsv": tuple(round(mild + strength * (hard - mild), 3) for mild, hard in [(0, 0.015), (0.15, 0.7), (0.2, 0.4)]),
+    }

@@ -1,0 +1,175 @@
+"""The training loop. Ray Train, the tests and the benchmarks all call this one."""
+
+import ctypes
+import math
+import platform
+import tempfile
+import time
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from aerodet.config.plan import Plan
+from aerodet.data.batch import Windows
+from aerodet.data.cache import ImageCache
+from aerodet.data.dataset import Dataset
+from aerodet.data.sampler import Sampler
+from aerodet.errors import AerodetError
+from aerodet.nn.detector import Detector
+from aerodet.training.learner import Learner
+from aerodet.training.team import Team
+from aerodet.training.validation import validate, watched_images
+
+REPORT_SECONDS = 2.0
+CHECKPOINT_SHARE = 0.02
+"""Checkpoints are spaced so that they take at most this share of the time."""
+
+
+class Progress(NamedTuple):
+    step: int
+    epoch: float
+    done: float
+    """The share of the budget that is spent."""
+    seconds: float
+
+
+class Reporter:
+    """Receives what the leading worker has to tell. This one keeps nothing."""
+
+    keeps_checkpoints = False
+
+    def metrics(self, progress: Progress, values: dict[str, float]) -> None:
+        pass
+
+    def checkpoint(self, progress: Progress, file: Path) -> None:
+        """Take the file, which is deleted afterwards."""
+
+
+class Trainer:
+    def __init__(self, plan: Plan, data: Dataset, cache: Path, team: Team, reporter: Reporter) -> None:
+        self.plan = plan
+        self.team = team
+        self.reporter = reporter
+        self.learner = Learner(plan, team)
+        images = ImageCache(data.split("train"), plan.image_size, cache)
+        self.sampler = Sampler(images, plan.detector.train, plan.image_size)
+        self.watched = watched_images(data)
+        self.seconds = 0.0
+        self._next_checkpoint = plan.detector.train.checkpoint_seconds
+        self._reported_at = self._waited = 0.0
+        self._unreported: list[dict[str, Tensor]] = []
+
+    def resume(self, checkpoint: Path) -> None:
+        self.seconds = self._reported_at = self.learner.load(checkpoint)["seconds"]
+        self._next_checkpoint += self.seconds
+
+    @property
+    def progress(self) -> Progress:
+        budget = self.plan.budget
+        epoch = self.learner.steps * self.plan.crops_per_step / self.plan.crops_per_epoch
+        done = epoch / budget.epochs if budget.epochs else self.seconds / (60 * (budget.minutes or 0))
+        return Progress(self.learner.steps, epoch, min(done, 1.0), self.seconds)
+
+    def fit(self) -> Detector:
+        """Train until the budget is spent, and return the averaged model."""
+        _tune_process()
+        started = time.monotonic() - self.seconds
+        with closing(self._batches()) as batches:
+            while (before := self.progress).done < 1:
+                self._unreported.append(self.learner.step(next(batches), before.done))
+                # The leader's clock decides for all, so that every worker takes the same branches.
+                self.seconds, self._next_checkpoint = self.team.from_leader(
+                    (time.monotonic() - started, self._next_checkpoint)
+                )
+                now = self.progress
+                validating = self._validation_is_due(before, now)
+                saving = self.reporter.keeps_checkpoints and (self.seconds >= self._next_checkpoint or now.done == 1)
+                if validating or saving or now.done == 1 or self.seconds >= self._reported_at + REPORT_SECONDS:
+                    self._report_losses()
+                if validating:
+                    self._validate()
+                if saving and self.team.leads:
+                    self._save()
+        return self.learner.average.model
+
+    def _batches(self) -> Generator[list[Windows]]:
+        """This worker's share of each step, cut a few steps ahead by other threads."""
+        threads = 4 if self.team.device.type == "cuda" else 1
+        steps = count(self.learner.steps)
+        with ThreadPoolExecutor(threads) as pool:
+            ahead = deque(pool.submit(self._cut, next(steps)) for _ in range(threads))
+            while True:
+                asked = time.monotonic()
+                batches = ahead.popleft().result()
+                self._waited += time.monotonic() - asked
+                ahead.append(pool.submit(self._cut, next(steps)))
+                yield batches
+
+    def _cut(self, step: int) -> list[Windows]:
+        batch, first = self.plan.detector.train.batch, step * self.plan.crops_per_step
+        batches = [
+            self.sampler.windows(range(start + self.team.rank, start + batch, self.team.size))
+            for start in range(first, first + self.plan.crops_per_step, batch)
+        ]
+        if self.team.device.type == "cuda":
+            with torch.cuda.device(self.team.device):
+                return [Windows(*(tensor.pin_memory() for tensor in windows)) for windows in batches]
+        return batches
+
+    def _validation_is_due(self, before: Progress, now: Progress) -> bool:
+        """After each epoch, unless it would run past a budget in minutes."""
+        return int(now.epoch) > int(before.epoch) and (self.plan.budget.minutes is None or now.done < 0.95)
+
+    def _report_losses(self) -> None:
+        terms = torch.stack([torch.stack(list(step.values())) for step in self._unreported]).mean(0)
+        losses = dict(zip(self._unreported[0], self.team.total(terms).tolist(), strict=True))
+        if not math.isfinite(loss := sum(losses.values())):
+            raise AerodetError(
+                f"{self.plan.detector.name} diverged: its loss is {loss} at step {self.learner.steps}. "
+                f"Start a new run with a train.lr below {self.plan.detector.train.lr:g}."
+            )
+        elapsed = max(self.seconds - self._reported_at, 1e-9)
+        self._report(
+            {f"train/{name}_loss": value for name, value in losses.items()}
+            | {
+                "train/loss": loss,
+                "train/lr": self.learner.optimizers[0].param_groups[0]["lr"],
+                "train/crops_per_second": len(self._unreported) * self.plan.crops_per_step / elapsed,
+                "train/data_wait": self._waited / elapsed,
+            }
+        )
+        self._unreported, self._reported_at, self._waited = [], self.seconds, 0.0
+
+    def _validate(self) -> None:
+        result = validate(self.learner.average.model, self.plan, self.watched, self.team)
+        self._report({f"val/{result.protocol}/ap": result.ap, f"val/{result.protocol}/ap50": result.ap50})
+
+    def _report(self, values: dict[str, float]) -> None:
+        if self.team.leads:
+            self.reporter.metrics(self.progress, values)
+
+    def _save(self) -> None:
+        began = time.monotonic()
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "checkpoint.safetensors")
+            self.learner.save(file, {"seconds": self.seconds, "plan": self.plan.model_dump(mode="json")})
+            self.reporter.checkpoint(self.progress, file)
+        interval = self.plan.detector.train.checkpoint_seconds
+        self._next_checkpoint = self.seconds + (interval and max(interval, (time.monotonic() - began) / CHECKPOINT_SHARE))
+
+
+def _tune_process() -> None:
+    # Tiny gradients would send a CPU into its slow arithmetic for denormal numbers.
+    torch.set_flush_denormal(True)
+    if platform.libc_ver()[0] == "glibc":
+        # Keep large freed blocks, or each step takes page faults on all of its activations anew.
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 2**31 - 1)
