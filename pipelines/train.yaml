@@ -1,0 +1,398 @@
+# PIPELINE DEFINITION
+# Name: aerodet-train
+# Description: Prepares the data, trains and evaluates each detector, and registers them.
+# Inputs:
+#    data: str [Default: 'demo']
+#    detectors: str [Default: 'scout-n,mfp-yolo,mfefnet']
+#    epochs: int [Default: 0.0]
+#    minutes: float [Default: 0.0]
+#    name: str [Default: '']
+#    recipe: str [Default: 'fast']
+#    run_id: str [Default: '']
+#    settings: str [Default: '']
+#    workers: int [Default: 0.0]
+# Outputs:
+#    Output: str
+components:
+  comp-evaluate:
+    executorLabel: exec-evaluate
+    inputDefinitions:
+      parameters:
+        data:
+          parameterType: STRING
+        detector:
+          parameterType: STRING
+        model:
+          parameterType: STRING
+        run_id:
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        scores:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-for-loop-1:
+    dag:
+      outputs:
+        parameters:
+          pipelinechannel--evaluate-Output:
+            valueFromParameter:
+              outputParameterKey: Output
+              producerSubtask: evaluate
+      tasks:
+        evaluate:
+          cachingOptions: {}
+          componentRef:
+            name: comp-evaluate
+          dependentTasks:
+          - train
+          inputs:
+            parameters:
+              data:
+                componentInputParameter: pipelinechannel--prepare-data
+              detector:
+                componentInputParameter: pipelinechannel--prepare-detectors-loop-item
+              model:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: train
+              run_id:
+                componentInputParameter: pipelinechannel--prepare-run_id
+          taskInfo:
+            name: Evaluate
+        train:
+          cachingOptions: {}
+          componentRef:
+            name: comp-train
+          inputs:
+            parameters:
+              data:
+                componentInputParameter: pipelinechannel--prepare-data
+              detector:
+                componentInputParameter: pipelinechannel--prepare-detectors-loop-item
+              run_id:
+                componentInputParameter: pipelinechannel--prepare-run_id
+          taskInfo:
+            name: Train
+    inputDefinitions:
+      parameters:
+        pipelinechannel--prepare-data:
+          parameterType: STRING
+        pipelinechannel--prepare-detectors:
+          parameterType: LIST
+        pipelinechannel--prepare-detectors-loop-item:
+          parameterType: STRING
+        pipelinechannel--prepare-run_id:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        pipelinechannel--evaluate-Output:
+          parameterType: LIST
+  comp-prepare:
+    executorLabel: exec-prepare
+    inputDefinitions:
+      parameters:
+        data:
+          parameterType: STRING
+        detectors:
+          parameterType: STRING
+        epochs:
+          parameterType: NUMBER_INTEGER
+        minutes:
+          parameterType: NUMBER_DOUBLE
+        name:
+          parameterType: STRING
+        recipe:
+          parameterType: STRING
+        run_id:
+          parameterType: STRING
+        settings:
+          parameterType: STRING
+        workers:
+          parameterType: NUMBER_INTEGER
+    outputDefinitions:
+      parameters:
+        data:
+          parameterType: STRING
+        detectors:
+          parameterType: LIST
+        run_id:
+          parameterType: STRING
+  comp-register:
+    executorLabel: exec-register
+    inputDefinitions:
+      parameters:
+        data:
+          parameterType: STRING
+        detectors:
+          parameterType: LIST
+        run_id:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-train:
+    executorLabel: exec-train
+    inputDefinitions:
+      parameters:
+        data:
+          parameterType: STRING
+        detector:
+          parameterType: STRING
+        run_id:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+deploymentSpec:
+  executors:
+    exec-evaluate:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - evaluate
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef evaluate(run_id: str, data: str, detector: str, model: str, scores:\
+          \ dsl.Output[dsl.Metrics]) -> str:\n    \"\"\"Scores a detector's model\
+          \ on the val split, and returns the detector's name.\"\"\"\n    from aerodet.steps.evaluate\
+          \ import evaluate\n\n    scores.metadata.update(evaluate(run_id, data, detector,\
+          \ model))\n    return detector\n\n"
+        image: aerodet:0.1.0
+    exec-prepare:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - prepare
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef prepare(\n    data: str,\n    detectors: str,\n    epochs: int,\n\
+          \    minutes: float,\n    workers: int,\n    recipe: str,\n    settings:\
+          \ str,\n    name: str,\n    run_id: str,\n) -> NamedTuple(\"Prepared\",\
+          \ run_id=str, data=str, detectors=list[str]):  # type: ignore[valid-type]\n\
+          \    \"\"\"Opens a run unless one is given, checks its data, and copies\
+          \ that into the store.\"\"\"\n    from aerodet.steps.prepare import open_run,\
+          \ prepare\n\n    run_id = run_id or open_run(data, detectors, epochs, minutes,\
+          \ workers, recipe, settings, name)\n    return run_id, *prepare(run_id)\n\
+          \n"
+        image: aerodet:0.1.0
+    exec-register:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - register
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef register(run_id: str, data: str, detectors: list[str]) -> str:\n\
+          \    \"\"\"Registers the detectors' models, moves the aliases, and returns\
+          \ the run's result as JSON.\"\"\"\n    from aerodet.steps.register import\
+          \ register\n\n    return register(run_id, data, detectors).model_dump_json()\n\
+          \n"
+        image: aerodet:0.1.0
+    exec-train:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - train
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef train(run_id: str, data: str, detector: str) -> str:\n    \"\"\
+          \"Trains one detector on Ray Train, and returns its model's key in the store.\"\
+          \"\"\n    from aerodet.steps.train import train\n\n    return train(run_id,\
+          \ data, detector)\n\n"
+        image: aerodet:0.1.0
+pipelineInfo:
+  description: Prepares the data, trains and evaluates each detector, and registers
+    them.
+  name: aerodet-train
+root:
+  dag:
+    outputs:
+      parameters:
+        Output:
+          valueFromParameter:
+            outputParameterKey: Output
+            producerSubtask: register
+    tasks:
+      for-loop-1:
+        componentRef:
+          name: comp-for-loop-1
+        dependentTasks:
+        - prepare
+        inputs:
+          parameters:
+            pipelinechannel--prepare-data:
+              taskOutputParameter:
+                outputParameterKey: data
+                producerTask: prepare
+            pipelinechannel--prepare-detectors:
+              taskOutputParameter:
+                outputParameterKey: detectors
+                producerTask: prepare
+            pipelinechannel--prepare-run_id:
+              taskOutputParameter:
+                outputParameterKey: run_id
+                producerTask: prepare
+        parameterIterator:
+          itemInput: pipelinechannel--prepare-detectors-loop-item
+          items:
+            inputParameter: pipelinechannel--prepare-detectors
+        taskInfo:
+          name: for-loop-1
+      prepare:
+        cachingOptions: {}
+        componentRef:
+          name: comp-prepare
+        inputs:
+          parameters:
+            data:
+              componentInputParameter: data
+            detectors:
+              componentInputParameter: detectors
+            epochs:
+              componentInputParameter: epochs
+            minutes:
+              componentInputParameter: minutes
+            name:
+              componentInputParameter: name
+            recipe:
+              componentInputParameter: recipe
+            run_id:
+              componentInputParameter: run_id
+            settings:
+              componentInputParameter: settings
+            workers:
+              componentInputParameter: workers
+        taskInfo:
+          name: Prepare the data
+      register:
+        cachingOptions: {}
+        componentRef:
+          name: comp-register
+        dependentTasks:
+        - for-loop-1
+        - prepare
+        inputs:
+          parameters:
+            data:
+              taskOutputParameter:
+                outputParameterKey: data
+                producerTask: prepare
+            detectors:
+              taskOutputParameter:
+                outputParameterKey: pipelinechannel--evaluate-Output
+                producerTask: for-loop-1
+            run_id:
+              taskOutputParameter:
+                outputParameterKey: run_id
+                producerTask: prepare
+        taskInfo:
+          name: Register
+  inputDefinitions:
+    parameters:
+      data:
+        defaultValue: demo
+        description: A VisDrone folder, or demo for generated data.
+        isOptional: true
+        parameterType: STRING
+      detectors:
+        defaultValue: scout-n,mfp-yolo,mfefnet
+        description: Names, with commas.
+        isOptional: true
+        parameterType: STRING
+      epochs:
+        defaultValue: 0.0
+        description: Each detector's budget. Leave this or minutes at 0.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
+      minutes:
+        defaultValue: 0.0
+        description: Each detector's budget. With both at 0, the recipe chooses.
+        isOptional: true
+        parameterType: NUMBER_DOUBLE
+      name:
+        defaultValue: ''
+        description: The name in the registry. The default is the data's folder.
+        isOptional: true
+        parameterType: STRING
+      recipe:
+        defaultValue: fast
+        description: fast or paper.
+        isOptional: true
+        parameterType: STRING
+      run_id:
+        defaultValue: ''
+        description: A run to go on with. It has its own data, detectors and settings,
+          so the other inputs are not read.
+        isOptional: true
+        parameterType: STRING
+      settings:
+        defaultValue: ''
+        description: key=value pairs, with spaces between them.
+        isOptional: true
+        parameterType: STRING
+      workers:
+        defaultValue: 0.0
+        description: 0 is one a GPU, or one in all without any.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
+  outputDefinitions:
+    parameters:
+      Output:
+        parameterType: STRING
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

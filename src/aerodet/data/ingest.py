@@ -31,13 +31,13 @@ class Entry:
     lines: np.ndarray
 
 
-def visible(path: Path) -> bool:
+def visible(name: str) -> bool:
     """False for what operating systems leave beside users' files."""
-    return not path.name.startswith((".", "__MACOSX"))
+    return not name.startswith((".", "__MACOSX"))
 
 
 def files_in(folder: Path, suffixes: Iterable[str]) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and visible(path))
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and visible(path.name))
 
 
 def ingest(format: str, classes: list[str], entries: Sequence[Entry], problems: Sequence[Problem] = ()) -> Dataset:

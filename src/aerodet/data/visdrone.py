@@ -20,7 +20,7 @@ def find_splits(root: Path) -> dict[str, Path]:
     folders = [root] if _holds_split(root) else sorted([*root.glob("*/"), *root.glob("*/*/")])
     splits: dict[str, Path] = {}
     for folder in folders:
-        if not _holds_split(folder) or not all(visible(Path(part)) for part in folder.relative_to(root).parts):
+        if not _holds_split(folder) or not all(map(visible, folder.relative_to(root).parts)):
             continue
         words = re.split(r"[^a-z]+", folder.name.lower())
         named = [split for split in ("train", "val", "test") if any(word.startswith(split) for word in words)]

@@ -43,8 +43,6 @@ class Progress(NamedTuple):
 class Reporter:
     """Receives what the leading worker has to tell. This one keeps nothing."""
 
-    keeps_checkpoints = False
-
     def metrics(self, progress: Progress, values: dict[str, float]) -> None:
         pass
 
@@ -90,8 +88,8 @@ class Trainer:
                 )
                 now = self.progress
                 validating = self._validation_is_due(before, now)
-                saving = self.reporter.keeps_checkpoints and (self.seconds >= self._next_checkpoint or now.done == 1)
-                if validating or saving or now.done == 1 or self.seconds >= self._reported_at + REPORT_SECONDS:
+                saving = self.seconds >= self._next_checkpoint or now.done == 1
+                if validating or saving or self.seconds >= self._reported_at + REPORT_SECONDS:
                     self._report_losses()
                 if validating:
                     self._validate()
@@ -162,7 +160,9 @@ class Trainer:
             self.learner.save(file, {"seconds": self.seconds, "plan": self.plan.model_dump(mode="json")})
             self.reporter.checkpoint(self.progress, file)
         interval = self.plan.detector.train.checkpoint_seconds
-        self._next_checkpoint = self.seconds + (interval and max(interval, (time.monotonic() - began) / CHECKPOINT_SHARE))
+        self._next_checkpoint = self.seconds + (
+            interval and max(interval, (time.monotonic() - began) / CHECKPOINT_SHARE)
+        )
 
 
 def _tune_process() -> None:

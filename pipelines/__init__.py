@@ -1,0 +1,1 @@
+"""Kubeflow pipelines. `python -m pipelines` compiles each into the YAML beside it."""

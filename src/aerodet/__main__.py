@@ -1,0 +1,3 @@
+from aerodet.cli import main
+
+main()

@@ -1,0 +1,89 @@
+"""Predicting on image files, into pictures or result files."""
+
+from collections import Counter
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from aerodet.api.display import track, warn
+from aerodet.api.registry import open_model
+from aerodet.data.ingest import IMAGE_SUFFIXES, visible
+from aerodet.data.visdrone import write_results
+from aerodet.errors import UserError
+from aerodet.inference.draw import draw, jpeg
+from aerodet.inference.runtime import DEFAULT_CONFIDENCE, ImageError, decode
+
+SUFFIXES = {"picture": ".jpg", "visdrone": ".txt"}
+
+
+class Predicted(BaseModel):
+    out: Path
+    images: int = 0
+    detections: int = 0
+    unreadable: list[Path] = []
+
+
+def predict(
+    model: str | Path,
+    source: str | Path,
+    out: str | Path,
+    *,
+    confidence: float = DEFAULT_CONFIDENCE,
+    format: str = "picture",
+) -> Predicted:
+    """Write one file into `out` for the image `source`, or for each image in that folder and those below it."""
+    if format not in SUFFIXES:
+        raise UserError(f"There is no format {format!r}; choose {' or '.join(SUFFIXES)}.")
+    if not 0 <= confidence <= 1:
+        raise UserError(f"The confidence runs from 0 to 1, not {confidence:g}.")
+    result = Predicted(out=Path(out).expanduser().resolve())
+    targets = _targets(Path(source).expanduser().absolute(), result.out, SUFFIXES[format])
+    folder = open_model(model)
+    predictor = folder.predictor()
+    caption = "trained on generated data:" if folder.generated_data else ""
+
+    for file, target in track(targets.items(), "Predicting"):
+        try:
+            image = decode(file.read_bytes())
+        except (ImageError, OSError) as error:
+            if len(targets) == 1:
+                raise UserError(f"{file} cannot be used: {error}.") from None
+            warn(f"{file} was skipped: {error}.")
+            result.unreadable.append(file)
+            continue
+        found = predictor(image, confidence)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if format == "visdrone":
+            write_results(target, found)
+        else:
+            target.write_bytes(jpeg(draw(image, found, predictor.classes, caption)))
+        result.images += 1
+        result.detections += len(found)
+    if not result.images:
+        raise UserError(f"None of the images in {source} could be read.")
+    return result
+
+
+def _targets(source: Path, out: Path, suffix: str) -> dict[Path, Path]:
+    """Each image, and the file to write for it."""
+    if not source.exists():
+        raise UserError(f"There is no file or folder {source}.")
+    if out.is_file():
+        raise UserError(f"{out} is a file; give a folder to write into.")
+    if source.is_dir():
+        root = source.resolve()
+        below = (path for path in sorted(root.rglob("*")) if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file())
+        names = [path.relative_to(root) for path in below if all(map(visible, path.relative_to(root).parts))]
+    else:
+        root, names = source.parent.resolve(), [Path(source.name)]
+    if not names:
+        raise UserError(f"{source} holds no images.")
+    # Pictures among the originals could replace one, and would be taken for input the next time.
+    if suffix in IMAGE_SUFFIXES and (out.is_relative_to(root) if source.is_dir() else out == root):
+        raise UserError(f"Pictures would be mixed with the originals in {root}; give an output folder outside it.")
+
+    targets = {root / name: out / name.with_suffix(suffix) for name in names}
+    target, uses = Counter(targets.values()).most_common(1)[0]
+    if uses > 1:
+        raise UserError(f"{uses} images are called {target.stem} and would share {target}; rename them.")
+    return targets

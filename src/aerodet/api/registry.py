@@ -1,0 +1,58 @@
+"""Taking models from the registry, and choosing its champion."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from aerodet.errors import UserError
+from aerodet.files import staged
+from aerodet.inference.folder import ModelFolder
+from aerodet.inference.runtime import CARD_FILE, Predictor
+from aerodet.platform.workspace import Workspace
+
+
+class Pulled(BaseModel):
+    name: str
+    version: int
+    path: Path
+
+
+class Promoted(BaseModel):
+    name: str
+    version: int
+    pinned: bool
+
+
+def load(model: str | Path) -> Predictor:
+    """A predictor for `name` (its champion), `name@alias`, `name/3`, a `models:/` URI or a pulled folder."""
+    return open_model(model).predictor()
+
+
+def open_model(model: str | Path) -> ModelFolder:
+    folder = Path(model).expanduser()
+    # A model is named after its data's folder, so a folder of that name is often near; only a model's counts.
+    if isinstance(model, Path) or any((folder / name).is_file() for name in ("MLmodel", CARD_FILE)):
+        return ModelFolder.open(folder)
+    registry = Workspace().registry
+    return registry.open(registry.find(model))
+
+
+def pull(model: str, out: str | Path) -> Pulled:
+    """Download a registered model as the folder `out`, which `load` and `mlflow.pyfunc.load_model` both open."""
+    target = Path(out).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise UserError(f"{target} already holds something; pull into a new or empty folder.")
+    registry = Workspace().registry
+    version = registry.find(model)
+    with staged(target) as path:
+        registry.download(version, path)
+    return Pulled(name=version.name, version=version.version, path=target)
+
+
+def promote(model: str, *, pin: bool = True) -> Promoted:
+    """Make a version the champion. A pinned champion stays; an unpinned one gives way to the next better model."""
+    workspace = Workspace()
+    workspace.store.probe()
+    version = workspace.registry.find(model)
+    workspace.registry.promote(version, pin)
+    return Promoted(name=version.name, version=version.version, pinned=pin)

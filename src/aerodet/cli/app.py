@@ -1,0 +1,39 @@
+"""What the commands share. They import the library only once they run, which keeps `--help` quick."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+app = typer.Typer(
+    help="Train, compare and register detectors for small objects in drone imagery.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Data = Annotated[str, typer.Option(help="A VisDrone folder, or 'demo' for generated data.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting such as loss.box=0.07, or mfp-yolo:loss.gamma=0.7."),
+]
+MODEL_HELP = "name (its champion), name@alias, name/3, a models:/ URI, or a pulled folder."
+
+
+def print_json(value: Any) -> None:
+    from pydantic_core import to_json
+
+    print(to_json(value, indent=2).decode())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [header, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f}"

@@ -1,0 +1,97 @@
+"""The commands that describe, score, fetch, promote and use models."""
+
+from typing import Annotated
+
+import typer
+
+import aerodet
+from aerodet.cli.app import MODEL_HELP, Data, Json, Settings, app, percent, print_json, print_table
+
+Registered = Annotated[str, typer.Argument(help="name (its champion), name@alias, name/3, or a models:/ URI.")]
+Out = Annotated[str, typer.Option(metavar="DIR", help="The folder to write.")]
+
+
+@app.command()
+def models(
+    name: Annotated[str | None, typer.Argument(help="A detector's name or YAML file.")] = None,
+    settings: Settings = None,
+    json: Json = False,
+) -> None:
+    """Show the detectors, or one with its config. Counts are for 10 classes at 640x640."""
+    import yaml
+
+    from aerodet.config.detectors import parse_settings
+
+    infos = aerodet.models(name, settings=parse_settings(settings or []))
+    if json:
+        print_json(infos[0] if name else infos)
+        return
+    print_table(["detector", "parameters", "GFLOPs"], ([i.name, f"{i.parameters:,}", f"{i.gflops:.1f}"] for i in infos))
+    if name:
+        print("\n" + yaml.safe_dump(infos[0].config, sort_keys=False), end="")
+
+
+@app.command("eval")
+def evaluate(
+    data: Data,
+    model: Annotated[str | None, typer.Option(help=MODEL_HELP)] = None,
+    predictions: Annotated[str | None, typer.Option(metavar="DIR", help="A folder of VisDrone result files.")] = None,
+    split: Annotated[str | None, typer.Option(help="train, val or test. [default: val, or the only one]")] = None,
+    protocol: Annotated[str, typer.Option(help="coco500 or coco.")] = "coco500",
+    json: Json = False,
+) -> None:
+    """Score a model, or saved predictions, on a split."""
+    score = aerodet.evaluate(data, model=model, predictions=predictions, split=split, protocol=protocol)
+    if json:
+        print_json(score)
+        return
+    print(
+        f"AP {percent(score.ap)}, AP50 {percent(score.ap50)}, AP75 {percent(score.ap75)} "
+        f"({score.protocol}, {score.images:,} {'generated ' * (data == 'demo')}images)\n"
+    )
+    by_class = ([name, percent(ap), percent(score.ap50_by_class[name])] for name, ap in score.by_class.items())
+    print_table(["class", "AP", "AP50"], by_class)
+    print()
+    print_table(["size", "AP"], ([size, percent(ap)] for size, ap in score.by_size.items()))
+
+
+@app.command()
+def predict(
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
+    source: Annotated[str, typer.Argument(help="An image, or a folder of images.")],
+    out: Out,
+    conf: Annotated[float, typer.Option(help="The lowest score kept. For files to be scored, use 0.001.")] = 0.25,
+    format: Annotated[str, typer.Option(help="picture, or visdrone for one result file an image.")] = "picture",
+    json: Json = False,
+) -> None:
+    """Detect objects in images."""
+    result = aerodet.predict(model, source, out, confidence=conf, format=format)
+    if json:
+        print_json(result)
+    else:
+        print(f"Images: {result.images:,}. Objects: {result.detections:,}. Written to {result.out}")
+
+
+@app.command()
+def pull(model: Registered, out: Out, json: Json = False) -> None:
+    """Download a registered model as a folder that works offline."""
+    pulled = aerodet.pull(model, out)
+    if json:
+        print_json(pulled)
+    else:
+        print(f"{pulled.name}/{pulled.version} is in {pulled.path}")
+
+
+@app.command()
+def promote(
+    model: Registered,
+    unpin: Annotated[bool, typer.Option("--unpin", help="Let the next better model take its place.")] = False,
+    json: Json = False,
+) -> None:
+    """Make a version the champion, or roll back to one. It stays until it is unpinned."""
+    promoted = aerodet.promote(model, pin=not unpin)
+    if json:
+        print_json(promoted)
+        return
+    until = f"`aerodet promote {promoted.name} --unpin`" if promoted.pinned else "a better model is registered"
+    print(f"{promoted.name}/{promoted.version} is the champion until {until}.")

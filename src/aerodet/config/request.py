@@ -1,0 +1,71 @@
+"""What a user asks of a run, checked before any work starts."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from pydantic import NonNegativeInt, ValidationError
+
+from aerodet.config.detectors import explain, load_detectors
+from aerodet.config.schema import Budget, DetectorConfig, Recipe, Section
+from aerodet.errors import UserError
+
+DEFAULT_DETECTORS = "scout-n,mfp-yolo,mfefnet"
+DEFAULT_MINUTES = 10
+MODEL_NAME = re.compile(r"\w[\w.-]{0,99}")
+
+
+class Request(Section):
+    """It holds the detectors' whole configs, so a resumed run does not depend on files that may have changed."""
+
+    data: str
+    name: str
+    detectors: list[DetectorConfig]
+    recipe: Recipe
+    budget: Budget | None
+    """None leaves it to the recipe."""
+    workers: NonNegativeInt
+    """0 stands for one on each GPU, or one in all where there is no GPU."""
+
+    @classmethod
+    def checked(
+        cls,
+        data: str,
+        *,
+        detectors: str | Sequence[str] = DEFAULT_DETECTORS,
+        epochs: int | None = None,
+        minutes: float | None = None,
+        workers: int | None = None,
+        recipe: str = "fast",
+        settings: Mapping[str, Any] | None = None,
+        name: str | None = None,
+    ) -> Self:
+        if recipe not in get_args(Recipe):
+            raise UserError(f"There is no recipe {recipe!r}; choose fast or paper.")
+        if workers is not None and workers < 1:
+            raise UserError(f"A run needs at least 1 worker, not {workers}.")
+        if epochs is not None and minutes is not None:
+            raise UserError("Give the budget in epochs or in minutes, not both.")
+        if name is None:
+            name = re.sub(r"[^\w.-]+", "-", Path(data).name).strip(".-")[:100] or "data"
+        if not MODEL_NAME.fullmatch(name):
+            raise UserError(f"The name {name!r} should be up to 100 letters, digits, dots, dashes and underscores.")
+        if isinstance(detectors, str):
+            detectors = [part.strip() for part in detectors.split(",") if part.strip()]
+        configs = load_detectors(detectors, settings, "paper" if recipe == "paper" else "fast")
+        try:
+            budget = None if epochs is None and minutes is None else Budget(epochs=epochs, minutes=minutes)
+            return cls(data=data, name=name, detectors=configs, recipe=recipe, budget=budget, workers=workers or 0)
+        except ValidationError as error:
+            raise UserError(f"The run cannot start: {explain(error)}.") from None
+
+    def detector(self, name: str) -> DetectorConfig:
+        return next(config for config in self.detectors if config.name == name)
+
+    def budget_of(self, config: DetectorConfig) -> Budget:
+        if self.budget:
+            return self.budget
+        if self.recipe == "paper" and config.paper:
+            return Budget(epochs=config.paper.epochs)
+        return Budget(minutes=DEFAULT_MINUTES)

@@ -1,0 +1,56 @@
+"""Pictures of detections."""
+
+import colorsys
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from aerodet.inference.runtime import Detections, resize
+
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+SMALLEST_PICTURE = 768
+SHEET_CELL_WIDTH = 960
+
+
+def draw(image: np.ndarray, found: Detections, classes: Sequence[str], caption: str = "") -> np.ndarray:
+    """Boxes coloured by class, and a legend below. Text beside each box would bury objects this small."""
+    zoom = -(-SMALLEST_PICTURE // max(image.shape[:2]))
+    picture = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    unit = max(1, round(picture.shape[1] / 900))
+    for box, label in zip((found.boxes * zoom).round().astype(int).tolist(), found.labels, strict=True):
+        cv2.rectangle(picture, box[:2], box[2:], _colour(label), unit)
+
+    counts = zip(*np.unique(found.labels, return_counts=True), strict=True)
+    words = [(f"{count} {classes[label]}", _colour(label)) for label, count in counts]
+    lines, x = [], picture.shape[1]
+    for text, colour in [(caption, (255, 255, 255))] * bool(caption) + words:
+        width = cv2.getTextSize(text, FONT, 0.5 * unit, unit)[0][0] + 14 * unit
+        if x + width > picture.shape[1]:
+            lines.append(np.full((22 * unit, picture.shape[1], 3), 24, np.uint8))
+            x = 6 * unit
+        cv2.putText(lines[-1], text, (x, 16 * unit), FONT, 0.5 * unit, colour, unit, cv2.LINE_AA)
+        x += width
+    return np.vstack([picture, *lines])
+
+
+def sheet(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """The pictures two abreast."""
+    width = min(SHEET_CELL_WIDTH, max(picture.shape[1] for picture in pictures))
+    cells = [resize(picture, (width, max(1, picture.shape[0] * width // picture.shape[1]))) for picture in pictures]
+    height = max(len(cell) for cell in cells)
+    page = np.full((-(-len(cells) // 2) * height, min(len(cells), 2) * width, 3), 24, np.uint8)
+    for index, cell in enumerate(cells):
+        row, column = divmod(index, 2)
+        page[row * height : row * height + len(cell), column * width : (column + 1) * width] = cell
+    return page
+
+
+def jpeg(picture: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def _colour(label: int) -> tuple[int, int, int]:
+    # Steps of the golden ratio keep the hues of any number of classes apart.
+    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb((0.15 + label * 0.618) % 1, 0.75, 1))
+    return red, green, blue

@@ -1,0 +1,68 @@
+"""A model folder: a card, an ONNX graph, safetensors weights, and the runtime that turns them into boxes."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from aerodet.config.plan import Plan
+from aerodet.errors import UserError, check_format
+from aerodet.inference.runtime import CARD_FILE, Predictor
+
+if TYPE_CHECKING:
+    from aerodet.nn.detector import Detector
+
+FORMAT_VERSION = 1
+WEIGHTS_FILE = "weights.safetensors"
+TRAINED_ON_FILE = "trained-on.txt"
+INSIDE_MLFLOW_MODEL = Path("artifacts", "model")
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    plan: Plan
+    code_version: str
+    generated_data: bool
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """Open a model folder, or the MLflow model that holds one."""
+        if (path / INSIDE_MLFLOW_MODEL).is_dir():
+            path /= INSIDE_MLFLOW_MODEL
+        try:
+            card = json.loads((path / CARD_FILE).read_bytes())
+            check_format(f"The model in {path}", card["format_version"], FORMAT_VERSION)
+        except (OSError, ValueError, KeyError):
+            raise UserError(f"{path} is not an aerodet model: it has no readable {CARD_FILE}.") from None
+        return cls(path, Plan.model_validate(card["plan"]), card["code_version"], card["generated_data"])
+
+    def trained_on(self) -> set[str]:
+        """The digests of every image that the weights have learnt from."""
+        return set((self.path / TRAINED_ON_FILE).read_text().split())
+
+    def detector(self) -> "Detector":
+        from safetensors.torch import load_file
+
+        from aerodet.nn.detector import Detector
+
+        detector = Detector(self.plan.detector, len(self.plan.classes))
+        detector.load_state_dict(load_file(self.path / WEIGHTS_FILE))
+        return detector.eval()
+
+    def predictor(self) -> Predictor:
+        """On a GPU through PyTorch if there is one, and otherwise through ONNX Runtime."""
+        if not _has_gpu():
+            return Predictor.from_folder(self.path)
+        from aerodet.inference.pytorch import torch_network
+
+        return Predictor.from_folder(self.path, torch_network(self.detector().cuda()))
+
+
+def _has_gpu() -> bool:
+    # Importing torch takes seconds, so first look for the driver's device file.
+    if not (Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()):
+        return False
+    import torch
+
+    return torch.cuda.is_available()

@@ -1,0 +1,67 @@
+"""The process that `LocalRun` starts: it waits its turn, starts Ray once, and hands the compiled YAML to kfp.local."""
+
+import os
+import shlex
+import shutil
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from kfp import components, local
+from kfp.local import subprocess_task_handler
+
+from aerodet.assets import PIPELINES
+from aerodet.platform.processes import end_session
+from aerodet.platform.ray.cluster import local_ray
+from aerodet.platform.run import Activity, Run
+from aerodet.platform.workspace import Workspace
+
+
+def execute_pipeline(name: str, scratch: Path, **inputs: Any) -> None:
+    subprocess_task_handler.replace_python_executable = _use_interpreter  # type: ignore[assignment]
+    local.init(
+        local.SubprocessRunner(use_venv=False),
+        pipeline_root=str(scratch / "outputs"),
+        workspace_root=str(scratch / "workspace"),
+    )
+    pipeline = components.load_component_from_file(str(PIPELINES / f"{name}.yaml"))
+    for task in pipeline.pipeline_spec.root.dag.tasks.values():
+        if task.HasField("parameter_iterator"):
+            task.iterator_policy.parallelism_limit = 1  # on one machine, detectors take turns
+    pipeline(**inputs)
+
+
+def _use_interpreter(command: list[str], python: str) -> list[str]:
+    """kfp's own version also rewrites `python3` inside inputs, and breaks on a path with a space."""
+    inputs_start = command.index("--executor_input")
+    program = [part.replace("python3 -m", f"{shlex.quote(python)} -m") for part in command[:inputs_start]]
+    return program + command[inputs_start:]
+
+
+def _die_with_parent(scratch: Path) -> None:
+    """The parent holds our standard input open, so it closes even if the parent is killed outright."""
+    os.read(0, 1)
+    end_session(os.getsid(0))
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)
+
+
+def main(run_id: str, scratch: Path) -> None:
+    threading.Thread(target=_die_with_parent, args=[scratch], daemon=True).start()
+    run = Run(Workspace(), run_id)
+    turn = FileLock(run.workspace.home / "runs" / "turn.lock")
+    try:
+        turn.acquire(timeout=0)
+    except Timeout:
+        run.say("Waiting for another run in this workspace to end.")
+        run.put(Activity(label="Waiting"))
+        turn.acquire()
+    run.put(Activity(label="Starting"))
+    with local_ray():
+        execute_pipeline("train", scratch, run_id=run_id)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -1,0 +1,43 @@
+"""Wraps a model folder as an MLflow model: code from a file, a signature, an example, and no pickle."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import Array, Object, Property
+
+from aerodet.inference.draw import jpeg
+from aerodet.inference.folder import ModelFolder
+from aerodet.inference.runtime import DEFAULT_CONFIDENCE
+
+REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "opencv-python-headless", "pandas")
+
+_DETECTION = Object(
+    [
+        *(Property(name, DataType.double) for name in ("x1", "y1", "x2", "y2", "score")),
+        Property("label", DataType.long),
+        Property("class_name", DataType.string),
+    ]
+)
+SIGNATURE = ModelSignature(
+    inputs=Schema([ColSpec(DataType.binary, "image")]),
+    outputs=Schema([ColSpec(Array(_DETECTION), "detections")]),
+    params=ParamSchema([ParamSpec("confidence", DataType.double, DEFAULT_CONFIDENCE)]),
+)
+
+
+def save_mlflow_model(model: ModelFolder, target: Path) -> None:
+    # A blank example, so that sharing a model never shares a picture from its data.
+    example = pd.DataFrame({"image": [jpeg(np.full((32, 128, 3), 114, np.uint8))]})
+    mlflow.pyfunc.save_model(
+        str(target),
+        python_model=str(Path(__file__).with_name("pyfunc_model.py")),
+        artifacts={"model": str(model.path)},
+        signature=SIGNATURE,
+        input_example=example,
+        pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+    )

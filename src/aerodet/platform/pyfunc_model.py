@@ -1,0 +1,35 @@
+"""The code of a registered model. MLflow copies this file into the model, so it must not import aerodet."""
+
+import importlib.util
+import sys
+import uuid
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import pandas as pd
+
+
+class Detector(mlflow.pyfunc.PythonModel):
+    """From a column of image files' bytes to a column of lists of detections."""
+
+    def load_context(self, context: Any) -> None:
+        folder = Path(context.artifacts["model"])
+        # Each model runs its own copy of the runtime, also when several are loaded at once.
+        spec = importlib.util.spec_from_file_location(f"aerodet_runtime_{uuid.uuid4().hex}", folder / "runtime.py")
+        assert spec and spec.loader
+        runtime = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(runtime)
+        self.predictor = runtime.Predictor.from_folder(folder)
+
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        detections = []
+        for row, image in enumerate(model_input["image"]):
+            try:
+                detections.append(self.predictor(image, **(params or {})).records(self.predictor.classes))
+            except ValueError as error:
+                raise mlflow.MlflowException.invalid_parameter_value(f"Image {row}: {error}.") from None
+        return pd.DataFrame({"detections": detections})
+
+
+mlflow.models.set_model(Detector())

@@ -1,0 +1,63 @@
+"""A private Ray on this machine that listens on loopback only and calls nobody."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+ADDRESS_VARIABLE = "AERODET_RAY_ADDRESS"
+HOME_VARIABLE = "AERODET_USER_HOME"
+
+ONE_MACHINE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this makes Ray bind 127.0.0.1
+    "GLOO_SOCKET_IFNAME": "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "RAY_AUTH_MODE": "token",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+}
+
+
+@contextmanager
+def local_ray() -> Iterator[None]:
+    """Attach to the Ray that a parent process started here, or start one for this process and its children.
+
+    Ray reads its settings when it is imported, so enter this before that.
+    """
+    if address := os.environ.get(ADDRESS_VARIABLE):
+        import ray
+
+        with ray.init(address):
+            yield
+        return
+
+    os.environ.update(ONE_MACHINE, RAY_AUTH_TOKEN=secrets.token_hex(32))
+    import ray
+
+    # Ray's sockets lie in this folder, and the path of a socket must be short.
+    with tempfile.TemporaryDirectory(prefix="ray", dir=os.environ.get("RAY_TMPDIR", "/tmp")) as state:
+        with _private_home(Path(state)):
+            context = ray.init("local", include_dashboard=False, object_store_memory=2**27, _temp_dir=state)
+        with context:
+            os.environ[ADDRESS_VARIABLE] = context.address_info["address"]
+            try:
+                yield
+            finally:
+                del os.environ[ADDRESS_VARIABLE]
+
+
+@contextmanager
+def _private_home(folder: Path) -> Iterator[None]:
+    """A starting Ray asks three clouds' metadata services where it runs, unless its home holds this file."""
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ.update({HOME_VARIABLE: str(Path.home()), "HOME": str(folder)})
+    try:
+        yield
+    finally:
+        restore_home()
+
+
+def restore_home() -> None:
+    """Ray's workers inherit its private home, but need the user's for credentials and caches."""
+    os.environ["HOME"] = os.environ.get(HOME_VARIABLE, str(Path.home()))

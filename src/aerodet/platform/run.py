@@ -1,0 +1,119 @@
+"""A run's files in the store. Steps share nothing else, and whoever follows the run reads them here."""
+
+import time
+from typing import NoReturn, Self, TypeVar
+
+from pydantic import BaseModel
+
+from aerodet.config.request import Request
+from aerodet.errors import AerodetError, UserError
+from aerodet.platform.workspace import Workspace
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class Activity(BaseModel):
+    """What the run is doing now."""
+
+    label: str
+    done: float | None = None
+    seconds_left: float | None = None
+    detail: str = ""
+
+
+class Failure(BaseModel):
+    message: str
+    users_mistake: bool = False
+
+    @classmethod
+    def of(cls, error: AerodetError) -> Self:
+        return cls(message=str(error), users_mistake=isinstance(error, UserError))
+
+    def throw(self) -> NoReturn:
+        raise (UserError if self.users_mistake else AerodetError)(self.message)
+
+
+class Cancellation(BaseModel):
+    """Asks whoever executes the run to stop it."""
+
+
+class PreparedData(BaseModel):
+    key: str
+
+
+class Standing(BaseModel):
+    """A registered version and its score."""
+
+    detector: str
+    version: int
+    protocol: str
+    ap: float
+    ap50: float
+
+
+class Result(BaseModel):
+    run_id: str
+    name: str
+    generated_data: bool
+    detectors: list[Standing]
+    """This run's, best first."""
+    champion: Standing
+    """The registry's, which may be from an earlier run."""
+    picture: str
+    """Predictions of this run's best detector."""
+
+
+class RunFolder:
+    """A folder of the store that holds at most one record of each type."""
+
+    def __init__(self, workspace: Workspace, key: str) -> None:
+        self.store = workspace.store
+        self.key = key
+
+    def _key_of(self, kind: type[BaseModel]) -> str:
+        return f"{self.key}/{kind.__name__.lower()}.json"
+
+    def get(self, kind: type[Record]) -> Record | None:
+        content = self.store.read(self._key_of(kind))
+        return None if content is None else kind.model_validate_json(content)
+
+    def require(self, kind: type[Record]) -> Record:
+        if (record := self.get(kind)) is None:
+            raise UserError(f"The store {self.store.uri} has no {self._key_of(kind)}.")
+        return record
+
+    def put(self, record: BaseModel) -> None:
+        # Keys that were never set stay so: in a request they are the ones that the recipe may choose.
+        self.store.write(self._key_of(type(record)), record.model_dump_json(indent=2, exclude_unset=True).encode())
+
+    def remove(self, kind: type[BaseModel]) -> None:
+        self.store.delete(self._key_of(kind))
+
+
+class Run(RunFolder):
+    """Its id is that of its MLflow run."""
+
+    def __init__(self, workspace: Workspace, id: str) -> None:
+        super().__init__(workspace, f"runs/{id}")
+        self.workspace = workspace
+        self.id = id
+
+    @classmethod
+    def create(cls, workspace: Workspace, request: Request) -> Self:
+        run = cls(workspace, workspace.tracker.start_run(request.name, "train"))
+        run.put(request)
+        detectors = ",".join(config.name for config in request.detectors)
+        asked = request.model_dump(include={"data", "name", "recipe"})
+        workspace.tracker.log_params(run.id, asked | {"detectors": detectors, "budget": request.budget or "default"})
+        return run
+
+    def detector(self, name: str) -> RunFolder:
+        return RunFolder(self.workspace, f"{self.key}/detectors/{name}")
+
+    def say(self, sentence: str) -> None:
+        """Tell whoever follows the run, and the step's log."""
+        print(sentence, flush=True)
+        self.store.write(f"{self.key}/notes/{time.time_ns()}.txt", sentence.encode())
+
+    def note_keys(self) -> list[str]:
+        return self.store.keys(f"{self.key}/notes")

@@ -1,0 +1,109 @@
+"""Runs and metrics in MLflow. Every call names its run, so nothing depends on MLflow's active one."""
+
+import re
+import socket
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
+
+from aerodet.errors import UserError
+
+EXPERIMENT = "aerodet"
+PIPELINE_TAG = "aerodet.pipeline"
+PARENT_TAG = "mlflow.parentRunId"
+PROBE_SECONDS = 4
+
+
+class Tracker:
+    """A pipeline's run is a parent, with a child for each detector."""
+
+    def __init__(self, uri: str, artifact_root: str) -> None:
+        """`artifact_root` is for a tracker without a server; a server has its own."""
+        self.uri = uri
+        self.has_server = uri.startswith(("http://", "https://"))
+        try:
+            self._probe()
+            self.client = MlflowClient(uri, uri)
+            self.experiment_id = self._experiment(None if self.has_server else artifact_root)
+        except (OSError, ValueError, MlflowException, SQLAlchemyError) as error:
+            reason = "it does not answer" if isinstance(error, OSError) else " ".join(str(error).split())[:200]
+            raise UserError(
+                re.sub(r"://[^/@\s]*@", "://", f"The MLflow tracker {uri} cannot be used ({reason}); ")
+                + "check MLFLOW_TRACKING_URI, or start it with `aerodet up`."
+            ) from None
+
+    def _probe(self) -> None:
+        """MLflow's client tries a dead server for minutes, which suits a run but not its start."""
+        address = urlsplit(self.uri)
+        if self.has_server:
+            # Certificates are for MLflow to check, under its own settings. This only looks for life.
+            try:
+                answer = requests.get(f"{self.uri.rstrip('/')}/health", timeout=PROBE_SECONDS)
+            except requests.exceptions.SSLError:
+                return
+            if answer.status_code >= 500:
+                answer.raise_for_status()
+        elif address.hostname and address.port:
+            socket.create_connection((address.hostname, address.port), PROBE_SECONDS).close()
+        elif address.scheme == "sqlite":
+            # Two first runs at once would both create the tables.
+            with FileLock(f"{address.path[1:]}.lock"):
+                MlflowClient(self.uri, self.uri).search_registered_models(max_results=1)
+
+    def _experiment(self, artifact_root: str | None) -> str:
+        if not self.client.get_experiment_by_name(EXPERIMENT):
+            try:
+                # The tag opens MLflow's UI in its view for model training.
+                tags = {"mlflow.experimentKind": "custom_model_development"}
+                return self.client.create_experiment(EXPERIMENT, artifact_root, tags)
+            except MlflowException as error:
+                if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                    raise
+        experiment = self.client.get_experiment_by_name(EXPERIMENT)
+        if experiment is None or experiment.lifecycle_stage != "active":
+            raise ValueError(f"its experiment {EXPERIMENT} is deleted, and needs to be restored")
+        return experiment.experiment_id
+
+    def start_run(self, name: str, pipeline: str) -> str:
+        return self.client.create_run(self.experiment_id, run_name=name, tags={PIPELINE_TAG: pipeline}).info.run_id
+
+    def runs(self) -> list[Run]:
+        """The pipelines' runs, newest first."""
+        return self._search(f"tags.`{PIPELINE_TAG}` LIKE '%'")
+
+    def child(self, parent_id: str, name: str) -> str:
+        """The id of the child with this name, which is made the first time."""
+        for run in self._children(parent_id):
+            if run.info.run_name == name:
+                return run.info.run_id
+        return self.client.create_run(self.experiment_id, run_name=name, tags={PARENT_TAG: parent_id}).info.run_id
+
+    def set_status(self, run_id: str, status: str) -> None:
+        """A run that ends takes its unfinished children with it."""
+        if status == "RUNNING":
+            self.client.update_run(run_id, status)
+            return
+        unfinished = [child.info.run_id for child in self._children(run_id) if child.info.status == "RUNNING"]
+        for each in [*unfinished, run_id]:
+            self.client.set_terminated(each, status)
+
+    def log_params(self, run_id: str, params: Mapping[str, Any]) -> None:
+        self.client.log_batch(run_id, params=[Param(key, str(value)) for key, value in params.items()])
+
+    def log_metrics(self, run_id: str, metrics: Mapping[str, float], step: int = 0) -> None:
+        now = int(time.time() * 1000)
+        self.client.log_batch(run_id, [Metric(key, value, now, step) for key, value in metrics.items()])
+
+    def _children(self, parent_id: str) -> list[Run]:
+        return self._search(f"tags.`{PARENT_TAG}` = '{parent_id}'")
+
+    def _search(self, condition: str) -> list[Run]:
+        return self.client.search_runs([self.experiment_id], condition, max_results=50_000)
