@@ -1,5 +1,3 @@
-from typing import NamedTuple
-
 from kfp import dsl
 
 from components import IMAGE
@@ -16,9 +14,8 @@ def prepare(
     settings: str,
     name: str,
     run_id: str,
-) -> NamedTuple("Prepared", run_id=str, data=str, detectors=list[str]):  # type: ignore[valid-type]
-    """Opens a run unless one is given, checks its data, and copies that into the store."""
+) -> list[str]:
+    """Opens a run unless one is given, copies its data into the store, and returns a job for each detector."""
     from aerodet.steps.prepare import open_run, prepare
 
-    run_id = run_id or open_run(data, detectors, epochs, minutes, workers, recipe, settings, name)
-    return run_id, *prepare(run_id)
+    return prepare(run_id or open_run(data, detectors, epochs, minutes, workers, recipe, settings, name))

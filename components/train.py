@@ -4,8 +4,9 @@ from components import IMAGE
 
 
 @dsl.component(base_image=IMAGE, install_kfp_package=False)
-def train(run_id: str, data: str, detector: str) -> str:
-    """Trains one detector on Ray Train, and returns its model's key in the store."""
+def train(job: str) -> str:
+    """Trains the job's detector on Ray Train, and passes the job on."""
     from aerodet.steps.train import train
 
-    return train(run_id, data, detector)
+    train(job)
+    return job

@@ -51,8 +51,8 @@ def train_pipeline(
         ),
         "Prepare the data",
     )
-    run = {"run_id": prepared.outputs["run_id"], "data": prepared.outputs["data"]}
-    with dsl.ParallelFor(prepared.outputs["detectors"]) as detector:
-        trained = _step(train(**run, detector=detector), "Train")
-        evaluated = _step(evaluate(**run, detector=detector, model=trained.output), "Evaluate")
-    return _step(register(**run, detectors=dsl.Collected(evaluated.outputs["Output"])), "Register").output
+    # A job's key is the loop's only input, because kfp.local gives the loop's item for any other task's output.
+    with dsl.ParallelFor(prepared.output) as job:
+        trained = _step(train(job=job), "Train")
+        evaluated = _step(evaluate(job=trained.output), "Evaluate")
+    return _step(register(jobs=dsl.Collected(evaluated.outputs["Output"])), "Register").output

@@ -18,13 +18,7 @@ components:
     executorLabel: exec-evaluate
     inputDefinitions:
       parameters:
-        data:
-          parameterType: STRING
-        detector:
-          parameterType: STRING
-        model:
-          parameterType: STRING
-        run_id:
+        job:
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -52,16 +46,10 @@ components:
           - train
           inputs:
             parameters:
-              data:
-                componentInputParameter: pipelinechannel--prepare-data
-              detector:
-                componentInputParameter: pipelinechannel--prepare-detectors-loop-item
-              model:
+              job:
                 taskOutputParameter:
                   outputParameterKey: Output
                   producerTask: train
-              run_id:
-                componentInputParameter: pipelinechannel--prepare-run_id
           taskInfo:
             name: Evaluate
         train:
@@ -70,23 +58,15 @@ components:
             name: comp-train
           inputs:
             parameters:
-              data:
-                componentInputParameter: pipelinechannel--prepare-data
-              detector:
-                componentInputParameter: pipelinechannel--prepare-detectors-loop-item
-              run_id:
-                componentInputParameter: pipelinechannel--prepare-run_id
+              job:
+                componentInputParameter: pipelinechannel--prepare-Output-loop-item
           taskInfo:
             name: Train
     inputDefinitions:
       parameters:
-        pipelinechannel--prepare-data:
-          parameterType: STRING
-        pipelinechannel--prepare-detectors:
+        pipelinechannel--prepare-Output:
           parameterType: LIST
-        pipelinechannel--prepare-detectors-loop-item:
-          parameterType: STRING
-        pipelinechannel--prepare-run_id:
+        pipelinechannel--prepare-Output-loop-item:
           parameterType: STRING
     outputDefinitions:
       parameters:
@@ -116,22 +96,14 @@ components:
           parameterType: NUMBER_INTEGER
     outputDefinitions:
       parameters:
-        data:
-          parameterType: STRING
-        detectors:
+        Output:
           parameterType: LIST
-        run_id:
-          parameterType: STRING
   comp-register:
     executorLabel: exec-register
     inputDefinitions:
       parameters:
-        data:
-          parameterType: STRING
-        detectors:
+        jobs:
           parameterType: LIST
-        run_id:
-          parameterType: STRING
     outputDefinitions:
       parameters:
         Output:
@@ -140,11 +112,7 @@ components:
     executorLabel: exec-train
     inputDefinitions:
       parameters:
-        data:
-          parameterType: STRING
-        detector:
-          parameterType: STRING
-        run_id:
+        job:
           parameterType: STRING
     outputDefinitions:
       parameters:
@@ -171,11 +139,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef evaluate(run_id: str, data: str, detector: str, model: str, scores:\
-          \ dsl.Output[dsl.Metrics]) -> str:\n    \"\"\"Scores a detector's model\
-          \ on the val split, and returns the detector's name.\"\"\"\n    from aerodet.steps.evaluate\
-          \ import evaluate\n\n    scores.metadata.update(evaluate(run_id, data, detector,\
-          \ model))\n    return detector\n\n"
+          \ *\n\ndef evaluate(job: str, scores: dsl.Output[dsl.Metrics]) -> str:\n\
+          \    \"\"\"Scores the job's model on the val split, and passes the job on.\"\
+          \"\"\n    from aerodet.steps.evaluate import evaluate\n\n    scores.metadata.update(evaluate(job))\n\
+          \    return job\n\n"
         image: aerodet:0.1.0
     exec-prepare:
       container:
@@ -198,13 +165,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef prepare(\n    data: str,\n    detectors: str,\n    epochs: int,\n\
           \    minutes: float,\n    workers: int,\n    recipe: str,\n    settings:\
-          \ str,\n    name: str,\n    run_id: str,\n) -> NamedTuple(\"Prepared\",\
-          \ run_id=str, data=str, detectors=list[str]):  # type: ignore[valid-type]\n\
-          \    \"\"\"Opens a run unless one is given, checks its data, and copies\
-          \ that into the store.\"\"\"\n    from aerodet.steps.prepare import open_run,\
-          \ prepare\n\n    run_id = run_id or open_run(data, detectors, epochs, minutes,\
-          \ workers, recipe, settings, name)\n    return run_id, *prepare(run_id)\n\
-          \n"
+          \ str,\n    name: str,\n    run_id: str,\n) -> list[str]:\n    \"\"\"Opens\
+          \ a run unless one is given, copies its data into the store, and returns\
+          \ a job for each detector.\"\"\"\n    from aerodet.steps.prepare import\
+          \ open_run, prepare\n\n    return prepare(run_id or open_run(data, detectors,\
+          \ epochs, minutes, workers, recipe, settings, name))\n\n"
         image: aerodet:0.1.0
     exec-register:
       container:
@@ -225,10 +190,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(run_id: str, data: str, detectors: list[str]) -> str:\n\
-          \    \"\"\"Registers the detectors' models, moves the aliases, and returns\
-          \ the run's result as JSON.\"\"\"\n    from aerodet.steps.register import\
-          \ register\n\n    return register(run_id, data, detectors).model_dump_json()\n\
+          \ *\n\ndef register(jobs: list[str]) -> str:\n    \"\"\"Registers the jobs'\
+          \ models, moves the aliases, and returns the run's result as JSON.\"\"\"\
+          \n    from aerodet.steps.register import register\n\n    return register(jobs).model_dump_json()\n\
           \n"
         image: aerodet:0.1.0
     exec-train:
@@ -250,10 +214,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef train(run_id: str, data: str, detector: str) -> str:\n    \"\"\
-          \"Trains one detector on Ray Train, and returns its model's key in the store.\"\
-          \"\"\n    from aerodet.steps.train import train\n\n    return train(run_id,\
-          \ data, detector)\n\n"
+          \ *\n\ndef train(job: str) -> str:\n    \"\"\"Trains the job's detector\
+          \ on Ray Train, and passes the job on.\"\"\"\n    from aerodet.steps.train\
+          \ import train\n\n    train(job)\n    return job\n\n"
         image: aerodet:0.1.0
 pipelineInfo:
   description: Prepares the data, trains and evaluates each detector, and registers
@@ -275,22 +238,14 @@ root:
         - prepare
         inputs:
           parameters:
-            pipelinechannel--prepare-data:
+            pipelinechannel--prepare-Output:
               taskOutputParameter:
-                outputParameterKey: data
-                producerTask: prepare
-            pipelinechannel--prepare-detectors:
-              taskOutputParameter:
-                outputParameterKey: detectors
-                producerTask: prepare
-            pipelinechannel--prepare-run_id:
-              taskOutputParameter:
-                outputParameterKey: run_id
+                outputParameterKey: Output
                 producerTask: prepare
         parameterIterator:
-          itemInput: pipelinechannel--prepare-detectors-loop-item
+          itemInput: pipelinechannel--prepare-Output-loop-item
           items:
-            inputParameter: pipelinechannel--prepare-detectors
+            inputParameter: pipelinechannel--prepare-Output
         taskInfo:
           name: for-loop-1
       prepare:
@@ -325,21 +280,12 @@ root:
           name: comp-register
         dependentTasks:
         - for-loop-1
-        - prepare
         inputs:
           parameters:
-            data:
-              taskOutputParameter:
-                outputParameterKey: data
-                producerTask: prepare
-            detectors:
+            jobs:
               taskOutputParameter:
                 outputParameterKey: pipelinechannel--evaluate-Output
                 producerTask: for-loop-1
-            run_id:
-              taskOutputParameter:
-                outputParameterKey: run_id
-                producerTask: prepare
         taskInfo:
           name: Register
   inputDefinitions:

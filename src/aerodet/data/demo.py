@@ -71,9 +71,11 @@ class _Scene:
     def _land(self) -> None:
         angle = self.rng.uniform(0, np.pi)
         for _ in range(8):
-            self._fill(_rectangle(self._spot(), *self.rng.uniform(60, 200, 2), angle), self._any(FIELDS))
+            length, width = self.rng.uniform(60, 200, 2)
+            self._fill(_rectangle(self._spot(), length, width, angle), self._any(FIELDS))
         for _ in range(5):
-            roof = _rectangle(self._spot(), *self.rng.uniform(26, 54, 2), angle)
+            length, width = self.rng.uniform(26, 54, 2)
+            roof = _rectangle(self._spot(), length, width, angle)
             self._fill(roof + 3, (44, 58, 48))
             self._fill(roof, self._any(ROOFS))
         for _ in range(18):

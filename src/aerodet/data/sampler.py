@@ -36,7 +36,7 @@ class Sampler:
     def __init__(self, cache: ImageCache, settings: Training, image_size: int) -> None:
         self.cache = cache
         self.settings = settings
-        self.layout = {"crop": Crops, "mosaic": Mosaics}[settings.layout](cache, settings)
+        self.layout = Crops(cache, settings) if settings.layout == "crop" else Mosaics(cache, settings)
         # Zoomed far out, a crop shows grey around a canvas of two images a side.
         self.side = min(math.ceil(settings.crop / settings.scale[0]), max(2 * image_size, settings.crop))
 

@@ -26,7 +26,7 @@ class Detector(nn.Module):
             if isinstance(config.head, AnchorHead)
             else AnchorFree(self.neck.widths, config.strides, classes)
         )
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.head(self.neck(self.backbone(images)))

@@ -8,9 +8,10 @@ from typing import Any
 
 import mlflow
 import pandas as pd
+from mlflow.pyfunc import PythonModel
 
 
-class Detector(mlflow.pyfunc.PythonModel):
+class Detector(PythonModel):
     """From a column of image files' bytes to a column of lists of detections."""
 
     def load_context(self, context: Any) -> None:

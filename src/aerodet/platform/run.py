@@ -38,7 +38,11 @@ class Cancellation(BaseModel):
 
 
 class PreparedData(BaseModel):
-    key: str
+    hash: str
+
+    @property
+    def key(self) -> str:
+        return f"data/{self.hash}"
 
 
 class Standing(BaseModel):
@@ -67,6 +71,7 @@ class RunFolder:
     """A folder of the store that holds at most one record of each type."""
 
     def __init__(self, workspace: Workspace, key: str) -> None:
+        self.workspace = workspace
         self.store = workspace.store
         self.key = key
 
@@ -95,7 +100,6 @@ class Run(RunFolder):
 
     def __init__(self, workspace: Workspace, id: str) -> None:
         super().__init__(workspace, f"runs/{id}")
-        self.workspace = workspace
         self.id = id
 
     @classmethod
@@ -106,9 +110,6 @@ class Run(RunFolder):
         asked = request.model_dump(include={"data", "name", "recipe"})
         workspace.tracker.log_params(run.id, asked | {"detectors": detectors, "budget": request.budget or "default"})
         return run
-
-    def detector(self, name: str) -> RunFolder:
-        return RunFolder(self.workspace, f"{self.key}/detectors/{name}")
 
     def say(self, sentence: str) -> None:
         """Tell whoever follows the run, and the step's log."""

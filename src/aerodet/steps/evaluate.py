@@ -14,44 +14,43 @@ from aerodet.evaluation.protocols import Score, score
 from aerodet.inference.draw import draw, jpeg, sheet
 from aerodet.inference.runtime import DEFAULT_CONFIDENCE, Detections, decode
 from aerodet.platform.run import Activity, Run
-from aerodet.steps.common import PICTURE_FILE, PREDICTIONS_FILE, Scores, load_data, load_model, step_of
+from aerodet.steps.job import Job, Scores, step
 
 PICTURED_IMAGES = 4
 
 
-def evaluate(run_id: str, data_key: str, detector: str, model: str) -> dict[str, float]:
+def evaluate(job_key: str) -> dict[str, float]:
     """Returns the headline figures, or nothing if training left no model."""
-    if not model:
+    job = Job.at(job_key)
+    if not job.trained:
         return {}
-    with step_of(run_id, f"Evaluating {detector}") as run:
-        scores = run.detector(detector).get(Scores) or _evaluate(run, load_data(run, data_key), detector)
+    with step(job.run, f"Evaluating {job.detector}"):
+        scores = job.get(Scores) or _evaluate(job)
         return _headline(scores.coco500) | _headline(scores.coco)
 
 
-def _evaluate(run: Run, data: Dataset, detector: str) -> Scores:
-    folder, val = run.detector(detector), data.split("val")
-    key = f"{folder.key}/{PREDICTIONS_FILE}"
-    if (saved := run.store.read(key)) is None:
-        found = predict_samples(load_model(folder).predictor(), _with_progress(run, detector, val), data.classes)
-        run.store.write(key, saved := to_parquet(val, list(found)))
+def _evaluate(job: Job) -> Scores:
+    data, val = job.data, job.data.split("val")
+    if (saved := job.store.read(job.predictions_key)) is None:
+        found = predict_samples(job.model().predictor(), _with_progress(job.run, job.detector, val), data.classes)
+        job.store.write(job.predictions_key, saved := to_parquet(val, list(found)))
     predictions = from_parquet(saved)
     scores = Scores(coco500=score(val, predictions, data.classes), coco=score(val, predictions, data.classes, "coco"))
 
-    picture = _picture(data, predictions, detector)
-    run.store.write(f"{folder.key}/{PICTURE_FILE}", picture)
-    tracker = run.workspace.tracker
-    tracked_id = tracker.child(run.id, detector)
-    tracker.log_metrics(tracked_id, _metrics(scores.coco500) | _metrics(scores.coco))
+    picture = _picture(data, predictions, job.detector)
+    job.store.write(job.picture_key, picture)
+    tracker = job.workspace.tracker
+    tracker.log_metrics(job.tracked_id, _metrics(scores.coco500) | _metrics(scores.coco))
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, PICTURE_FILE).write_bytes(picture)
+        Path(scratch, "predictions.jpg").write_bytes(picture)
         Path(scratch, "scores.json").write_text(scores.model_dump_json(indent=2))
-        tracker.client.log_artifacts(tracked_id, scratch)
-    tracker.set_status(tracked_id, "FINISHED")
+        tracker.client.log_artifacts(job.tracked_id, scratch)
+    tracker.set_status(job.tracked_id, "FINISHED")
 
-    folder.put(scores)
+    job.put(scores)
     main = scores.coco500
     images = f"{len(val):,} {'generated ' * data.generated}val images"
-    run.say(f"{detector}: AP {100 * main.ap:.1f}, AP50 {100 * main.ap50:.1f} ({main.protocol}, {images}).")
+    job.run.say(f"{job.detector}: AP {100 * main.ap:.1f}, AP50 {100 * main.ap50:.1f} ({main.protocol}, {images}).")
     return scores
 
 

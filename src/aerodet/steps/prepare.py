@@ -12,7 +12,7 @@ from aerodet.data.source import locate, read_source
 from aerodet.errors import UserError
 from aerodet.platform.run import PreparedData, Run
 from aerodet.platform.workspace import Workspace
-from aerodet.steps.common import step_of
+from aerodet.steps.job import Job, step
 
 PROBLEMS_SHOWN = 5
 
@@ -36,19 +36,19 @@ def open_run(
     return Run.create(workspace, request).id
 
 
-def prepare(run_id: str) -> tuple[str, list[str]]:
-    """Returns the prepared data's key in the store, and the detectors to train on it."""
-    with step_of(run_id, "Preparing the data") as run:
+def prepare(run_id: str) -> list[str]:
+    """Returns the key of a job for each detector."""
+    run = Run(Workspace(), run_id)
+    with step(run, "Preparing the data"):
         request = run.require(Request)
         # A resumed run keeps the data that it began with, even if the files have changed or gone.
-        if not (prepared := run.get(PreparedData)):
+        if not run.get(PreparedData):
             with tempfile.TemporaryDirectory() as scratch:
-                prepared = PreparedData(key=_store(run, read_source(request.data, Path(scratch))))
-            run.put(prepared)
-        return prepared.key, [config.name for config in request.detectors]
+                run.put(_store(run, read_source(request.data, Path(scratch))))
+        return [Job(run, config.name).key for config in request.detectors]
 
 
-def _store(run: Run, data: Dataset) -> str:
+def _store(run: Run, data: Dataset) -> PreparedData:
     for split in ("train", "val"):
         if not any(len(sample.boxes) for sample in data.split(split)):
             raise UserError(f"The {split} split holds no objects.")
@@ -62,8 +62,8 @@ def _store(run: Run, data: Dataset) -> str:
         if len(data.problems) > PROBLEMS_SHOWN:
             run.say(f"All {len(data.problems):,} problems are listed in {run.store.uri}/{key}.")
 
-    key = f"data/{content_hash(data)}"
-    if run.store.read(f"{key}/{MANIFEST}") is None:
+    prepared = PreparedData(hash=content_hash(data))
+    if run.store.read(f"{prepared.key}/{MANIFEST}") is None:
         for name, content in prepared_files(data):
-            run.store.write(f"{key}/{name}", content)
-    return key
+            run.store.write(f"{prepared.key}/{name}", content)
+    return prepared

@@ -7,14 +7,12 @@ from pathlib import Path
 from aerodet.config.detectors import flatten
 from aerodet.config.plan import Plan
 from aerodet.config.request import Request
-from aerodet.data.dataset import Dataset
 from aerodet.errors import AerodetError
 from aerodet.inference.export import write_model
 from aerodet.inference.runtime import CARD_FILE
 from aerodet.nn.detector import Detector
-from aerodet.platform.run import Activity, Failure, Run, RunFolder
-from aerodet.platform.workspace import Workspace
-from aerodet.steps.common import load_data, model_key
+from aerodet.platform.run import Activity, Failure
+from aerodet.steps.job import Job
 from aerodet.training.recipe import make_plan
 from aerodet.training.team import Team
 from aerodet.training.trainer import Progress, Reporter, Trainer
@@ -22,69 +20,67 @@ from aerodet.training.trainer import Progress, Reporter, Trainer
 CHECKPOINTS_KEPT = 2
 
 
-def train_in_team(run_id: str, data_key: str, detector: str, team: Team) -> None:
-    run = Run(Workspace(), run_id)
+def train_in_team(job_key: str, team: Team) -> None:
+    job = Job.at(job_key)
     try:
-        _train(run, load_data(run, data_key), detector, team)
+        _train(job, team)
     except AerodetError as error:
         # It would only happen again, so it is recorded and not raised: Ray would restart the team.
         if team.leads:
-            run.detector(detector).put(Failure.of(error))
-            run.workspace.tracker.set_status(run.workspace.tracker.child(run.id, detector), "FAILED")
+            job.put(Failure.of(error))
+            job.workspace.tracker.set_status(job.tracked_id, "FAILED")
 
 
-def _train(run: Run, data: Dataset, detector: str, team: Team) -> None:
-    folder, request = run.detector(detector), run.require(Request)
-    config = request.detector(detector)
-    plan = team.from_leader(
-        folder.get(Plan) or make_plan(config, request.recipe, request.budget_of(config), data, team.device, team.size)
-    )
-    reporter = _RunReporter(run, plan) if team.leads else Reporter()
-    trainer = Trainer(plan, data, run.workspace.cache / "images", team, reporter)
+def _train(job: Job, team: Team) -> None:
+    plan = team.from_leader(job.get(Plan) or _plan(job, team))
+    reporter = _JobReporter(job, plan) if team.leads else Reporter()
+    trainer = Trainer(plan, job.data, job.workspace.cache / "images", team, reporter)
 
-    checkpoints = team.from_leader(run.store.keys(f"{folder.key}/checkpoints"))
+    checkpoints = team.from_leader(job.store.keys(job.checkpoints_key))
     if checkpoints:
         with tempfile.TemporaryDirectory() as scratch:
-            run.store.download(checkpoints[-1], file := Path(scratch, Path(checkpoints[-1]).name))
+            job.store.download(checkpoints[-1], file := Path(scratch, Path(checkpoints[-1]).name))
             trainer.resume(file)
     if team.leads:
         where = f"{team.size} {'GPU' if team.device.type == 'cuda' else 'CPU'} worker{'s' * (team.size > 1)}"
         resumed = f"resumed at step {trainer.progress.step}, " if checkpoints else ""
-        run.say(f"{detector}: {resumed}on {where}, {plan}")
+        job.run.say(f"{job.detector}: {resumed}on {where}, {plan}")
 
     model = trainer.fit()
-    if isinstance(reporter, _RunReporter):
+    if isinstance(reporter, _JobReporter):
         reporter.finish()
-        run.put(Activity(label=f"Exporting {detector}"))
-        _store_model(folder, model, plan, data)
+        _store_model(job, model, plan)
 
 
-def _store_model(folder: RunFolder, model: Detector, plan: Plan, data: Dataset) -> None:
+def _plan(job: Job, team: Team) -> Plan:
+    request = job.run.require(Request)
+    config = request.detector(job.detector)
+    return make_plan(config, request.recipe, request.budget_of(config), job.data, team.device, team.size)
+
+
+def _store_model(job: Job, model: Detector, plan: Plan) -> None:
+    job.run.put(Activity(label=f"Exporting {job.detector}"))
+    trained_on = {sample.digest for sample in job.data.split("train")}
     with tempfile.TemporaryDirectory() as scratch:
-        write_model(Path(scratch), model, plan, {sample.digest for sample in data.split("train")}, data.generated)
+        write_model(Path(scratch), model, plan, trained_on, job.data.generated)
         # The card goes last, since it marks the folder as finished.
         for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == CARD_FILE):
-            folder.store.upload(f"{model_key(folder)}/{file.name}", file)
+            job.store.upload(f"{job.model_key}/{file.name}", file)
 
 
-class _RunReporter(Reporter):
+class _JobReporter(Reporter):
     """Sends metrics from a thread of its own, so that training does not wait for MLflow."""
 
-    def __init__(self, run: Run, plan: Plan) -> None:
-        self.run = run
-        self.name = plan.detector.name
-        self.folder = run.detector(self.name)
-        self.tracker = run.workspace.tracker
-        self.tracked_id = self.tracker.child(run.id, self.name)
+    def __init__(self, job: Job, plan: Plan) -> None:
+        self.job = job
+        self.tracker = job.workspace.tracker
         self._sender = ThreadPoolExecutor(1)
         self._sending: list[Future[None]] = []
         self._shown: dict[str, str] = {}
 
-        self.folder.put(plan)
-        self.tracker.set_status(self.tracked_id, "RUNNING")
-        self.tracker.log_params(
-            self.tracked_id, flatten(plan.detector) | {"recipe": plan.recipe, "budget": plan.budget}
-        )
+        job.put(plan)
+        self.tracker.set_status(job.tracked_id, "RUNNING")
+        self.tracker.log_params(job.tracked_id, flatten(plan.detector) | {"recipe": plan.recipe, "budget": plan.budget})
 
     def metrics(self, progress: Progress, values: dict[str, float]) -> None:
         while self._sending and self._sending[0].done():
@@ -92,10 +88,10 @@ class _RunReporter(Reporter):
         self._sending.append(self._sender.submit(self._send, progress, values))
 
     def checkpoint(self, progress: Progress, file: Path) -> None:
-        folder = f"{self.folder.key}/checkpoints"
-        self.run.store.upload(f"{folder}/step-{progress.step:09}.safetensors", file)
-        for key in self.run.store.keys(folder)[:-CHECKPOINTS_KEPT]:
-            self.run.store.delete(key)
+        folder = self.job.checkpoints_key
+        self.job.store.upload(f"{folder}/step-{progress.step:09}.safetensors", file)
+        for key in self.job.store.keys(folder)[:-CHECKPOINTS_KEPT]:
+            self.job.store.delete(key)
 
     def finish(self) -> None:
         for sending in self._sending:
@@ -103,7 +99,7 @@ class _RunReporter(Reporter):
 
     def _send(self, progress: Progress, values: dict[str, float]) -> None:
         clock = {"epoch": progress.epoch, "train/seconds": progress.seconds}
-        self.tracker.log_metrics(self.tracked_id, values | clock, progress.step)
+        self.tracker.log_metrics(self.job.tracked_id, values | clock, progress.step)
         self._shown["epoch"] = f"{progress.epoch:.1f}"
         for key, value in values.items():
             if key == "train/loss":
@@ -111,9 +107,9 @@ class _RunReporter(Reporter):
             elif key.endswith("/ap50"):
                 self._shown[f"{key.split('/')[1]} AP50"] = f"{100 * value:.1f}"
         activity = Activity(
-            label=f"Training {self.name}",
+            label=f"Training {self.job.detector}",
             done=progress.done,
             seconds_left=progress.seconds * (1 - progress.done) / progress.done,
             detail=", ".join(f"{name} {value}" for name, value in self._shown.items()),
         )
-        self.run.put(activity)
+        self.job.run.put(activity)

@@ -21,7 +21,7 @@ class Team:
         self.rank = group.rank() if group else 0
         self.size = group.size() if group else 1
         # Decisions and results pass between the hosts, so that sharing them never waits for a GPU.
-        self._hosts = dist.new_group(backend="gloo") if self.size > 1 and self.device.type == "cuda" else group
+        self._hosts: Any = dist.new_group(backend="gloo") if self.size > 1 and self.device.type == "cuda" else group
 
     @property
     def leads(self) -> bool:

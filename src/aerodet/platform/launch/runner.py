@@ -8,6 +8,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import yaml
 from filelock import FileLock, Timeout
 from kfp import components, local
 from kfp.local import subprocess_task_handler
@@ -20,17 +21,17 @@ from aerodet.platform.workspace import Workspace
 
 
 def execute_pipeline(name: str, scratch: Path, **inputs: Any) -> None:
-    subprocess_task_handler.replace_python_executable = _use_interpreter  # type: ignore[assignment]
+    subprocess_task_handler.replace_python_executable = _use_interpreter
     local.init(
         local.SubprocessRunner(use_venv=False),
         pipeline_root=str(scratch / "outputs"),
         workspace_root=str(scratch / "workspace"),
     )
-    pipeline = components.load_component_from_file(str(PIPELINES / f"{name}.yaml"))
-    for task in pipeline.pipeline_spec.root.dag.tasks.values():
-        if task.HasField("parameter_iterator"):
-            task.iterator_policy.parallelism_limit = 1  # on one machine, detectors take turns
-    pipeline(**inputs)
+    spec = yaml.safe_load((PIPELINES / f"{name}.yaml").read_bytes())
+    for task in spec["root"]["dag"]["tasks"].values():
+        if "parameterIterator" in task:
+            task["iteratorPolicy"] = {"parallelismLimit": 1}  # on one machine, detectors take turns
+    components.load_component_from_text(yaml.safe_dump(spec))(**inputs)
 
 
 def _use_interpreter(command: list[str], python: str) -> list[str]:

@@ -16,6 +16,9 @@ ONE_MACHINE = {
     "NCCL_SOCKET_IFNAME": "lo",
     "RAY_AUTH_MODE": "token",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+    "RAY_worker_niceness": "0",  # at Ray's default of 15, any other program starves the training
+    # By default an idle thread spins for milliseconds, so one other busy program makes training many times slower.
+    "GOMP_SPINCOUNT": "3000",
 }
 
 
@@ -40,7 +43,7 @@ def local_ray() -> Iterator[None]:
         with _private_home(Path(state)):
             context = ray.init("local", include_dashboard=False, object_store_memory=2**27, _temp_dir=state)
         with context:
-            os.environ[ADDRESS_VARIABLE] = context.address_info["address"]
+            os.environ[ADDRESS_VARIABLE] = ray.get_runtime_context().gcs_address
             try:
                 yield
             finally:
