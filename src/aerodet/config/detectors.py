@@ -91,9 +91,20 @@ def explain(error: ValidationError) -> str:
     return f"{key} {message}, not {first['input']!r}"
 
 
+class _Loader(yaml.SafeLoader):
+    """YAML forbids a repeated key, but PyYAML would keep the last in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for key, _ in node.value:
+            if keys.count(key.value) > 1:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
 def _parse_yaml(text: str | bytes, what: str) -> Any:
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         raise UserError(f"{what} is not valid YAML: {' '.join(str(error).split())}") from None
 

@@ -1,6 +1,6 @@
 """What a detector file holds. docs/configuration.md describes each key."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -14,6 +14,15 @@ AnchorSizes = list[Annotated[list[tuple[PositiveFloat, PositiveFloat]], Field(mi
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_truth_for_a_number(cls, given: Any) -> Any:
+        """YAML reads `yes` and `off` as truth values, which would pass for 1 and 0."""
+        for key, value in given.items() if isinstance(given, dict) else ():
+            if isinstance(value, bool) and key in cls.model_fields and cls.model_fields[key].annotation is not bool:
+                raise ValueError(f"{key} takes a number or a word, not {value}")
+        return given
 
 
 class ElanBackbone(Section):

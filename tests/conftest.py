@@ -1,0 +1,75 @@
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import aerodet.platform
+from aerodet.data.demo import generate_demo
+from aerodet.platform.servers import Servers
+from tests.helpers import subset, write_visdrone
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_user_settings(tmp_path_factory):
+    """No test may reach the store, the tracker or the workspace of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("AWS_", "MLFLOW_TRACKING", "AERODET_STORE")) and name not in aerodet.platform.QUIET:
+                patch.delenv(name)
+        patch.setenv("AERODET_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("AERODET_HOME", str(tmp_path / "work space"))
+    return tmp_path / "work space"
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    return generate_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def small(demo):
+    return subset(demo, slice(8), slice(5))
+
+
+@pytest.fixture(scope="session")
+def visdrone_folder(demo, tmp_path_factory):
+    """Generated scenes in VisDrone's layout."""
+    return write_visdrone(tmp_path_factory.mktemp("data") / "scenes", subset(demo, slice(40), slice(7)))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("AERODET_TEST_DATA"):
+        pytest.skip("AERODET_TEST_DATA is not set")
+    return Path(os.environ["AERODET_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    """The variables of a real MinIO and a real MLflow server."""
+    if not shutil.which("minio") and not os.environ.get("CI"):
+        pytest.skip("minio is not on PATH")
+    started = Servers(tmp_path_factory.mktemp("servers"))
+    yield started.up()
+    started.down()
+
+
+@pytest.fixture(scope="session")
+def using(tmp_path_factory):
+    """A context in which a fresh workspace and these variables are in force, for fixtures of any scope."""
+
+    @contextmanager
+    def context(variables):
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in (variables | {"AERODET_HOME": str(tmp_path_factory.mktemp("home"))}).items():
+                patch.setenv(name, value)
+            yield
+
+    return context

@@ -1,0 +1,68 @@
+import pytest
+import torch
+
+from aerodet.config.detectors import load_detector
+from aerodet.inference.export import export_onnx
+from aerodet.inference.pytorch import torch_network
+from aerodet.inference.runtime import onnx_network
+from aerodet.nn.cost import measure_cost
+from aerodet.nn.detector import Detector, fold
+from tests.helpers import DETECTORS
+
+VARIANTS = [
+    *((name, {}) for name in DETECTORS),
+    ("mfefnet", {"backbone.siem_after": 3, "backbone.siem_softmax": "channel", "width": 0.1}),
+    ("mfp-yolo", {"backbone.pool": "sppf", "head.kind": "yolox"}),
+    ("mfp-yolo", {"width": 0.3}),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "expected"),
+    [
+        ("mfefnet", {}, (35_290_884, 35_264_776, 212.49)),
+        ("mfefnet", {"backbone.siem_after": 0}, (33_092_484, 33_067_720, 100.08)),
+        ("mfp-yolo", {}, (1_479_058, 1_473_472, 30.56)),
+        ("mfp-yolo", {"head.kind": "coupled"}, (1_202_578, 1_197_632, 21.75)),
+        ("mfp-yolo", {"head.kind": "coupled", "backbone.pool": "sppf"}, (1_025_338, 1_021_160, 19.39)),
+    ],
+)
+def test_counts_equal_the_specification(name, settings, expected):
+    parameters, fused, gflops = measure_cost(load_detector(name, settings))
+    assert (parameters, fused, round(gflops, 2)) == expected
+
+
+@pytest.mark.parametrize(("name", "limit"), [("scout-n", 1.5e6), ("scout-s", 10e6)])
+def test_scout_stays_within_its_size(name, limit):
+    assert measure_cost(load_detector(name)).parameters <= limit
+
+
+@pytest.fixture(params=VARIANTS, ids=str)
+def detector(request):
+    name, settings = request.param
+    torch.manual_seed(0)
+    detector = Detector(load_detector(name, {"width": 0.25} | settings), classes=3)
+    for module in detector.modules():  # statistics of real activations, or every layer would shrink its input
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1
+    detector(torch.rand(4, 3, 128, 128))
+    return detector
+
+
+def test_every_parameter_gets_a_gradient(detector):
+    detector(torch.rand(2, 3, 64, 96)).square().mean().backward()
+    assert all(parameter.grad.isfinite().all() for parameter in detector.parameters())
+
+
+def test_folding_changes_nothing(detector):
+    images = torch.rand(2, 3, 64, 96)
+    torch.testing.assert_close(fold(detector)(images), detector.eval()(images), atol=2e-3, rtol=2e-3)
+
+
+def test_the_onnx_graph_agrees_at_another_batch_and_size(detector, tmp_path):
+    export_onnx(detector, tmp_path / "graph.onnx")
+    pixels = torch.randint(256, (2, 160, 128, 3), dtype=torch.uint8).numpy()
+    boxes, scores = onnx_network(tmp_path / "graph.onnx")(pixels)
+    expected_boxes, expected_scores = torch_network(detector)(pixels)
+    torch.testing.assert_close(boxes, expected_boxes, atol=0.3, rtol=1e-3)
+    torch.testing.assert_close(scores, expected_scores, atol=1e-4, rtol=1e-2)

@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from aerodet.config.plan import Plan
+from aerodet.errors import UserError
+from aerodet.nn.detector import Detector
+from aerodet.training.optim import make_optimizers, orthogonalise, set_rates
+from tests.helpers import plan_for
+
+
+def test_a_plan_survives_the_store(small):
+    plan = plan_for("mfefnet", small)
+    assert Plan.model_validate_json(plan.model_dump_json()) == plan
+    assert len(plan.detector.head.anchors) == 3
+
+
+def test_an_epoch_is_as_many_pixels_as_the_images_hold(small):
+    assert plan_for("scout-n", small, {"image_size": 384, "train.crop": 128}).crops_per_epoch == 8 * 384 * 256 / 128**2
+
+
+def test_a_longer_budget_gets_larger_batches_and_harder_augmentation(demo):
+    short, long = (plan_for("scout-n", demo, epochs=epochs).detector.train for epochs in (1, 300))
+    assert long.batch * long.crop**2 > short.batch * short.crop**2
+    assert long.scale[0] < short.scale[0] and long.hsv[1] > short.hsv[1]
+
+
+def test_crops_grow_to_hold_large_objects(small):
+    large = replace(small, samples=[replace(s, boxes=s.boxes * 0 + (50, 20, 290, 220)) for s in small.samples])
+    plan = plan_for("scout-n", large)
+    assert plan.detector.train.crop >= 240 * plan.image_size / 384
+
+
+def test_a_batch_must_be_enough_for_the_workers(small):
+    assert plan_for("scout-n", small, workers=3).detector.train.batch % 3 == 0
+    with pytest.raises(UserError, match="too few"):
+        plan_for("scout-n", small, {"train.batch": 2}, workers=3)
+
+
+def test_the_paper_recipe_follows_the_paper(small):
+    plan = plan_for("mfp-yolo", small, recipe="paper")
+    settings, model = plan.detector.train, Detector(plan.detector, 4)
+    assert (plan.image_size, settings.crop, plan.crops_per_step, plan.crops_per_epoch) == (640, 640, 64, 8)
+    assert settings.warmup_steps * settings.accumulate == 1000
+
+    (sgd,) = make_optimizers(model, settings)
+    weights, norms, biases = sgd.param_groups
+    assert [group["weight_decay"] for group in (weights, norms, biases)] == [0.0005, 0, 0]
+    assert sum(len(group["params"]) for group in sgd.param_groups) == len(list(model.parameters()))
+    for step, progress, expected in [
+        (0, 0, (0, 0.1, 0.8)),
+        (125, 0, (0.01, 0.01, 0.937)),
+        (999, 1, (0.001, 0.001, 0.937)),
+    ]:
+        set_rates([sgd], settings, step, progress)
+        assert (weights["lr"], biases["lr"], weights["momentum"]) == pytest.approx(expected, rel=0.01, abs=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(16, 144), (32, 48), (64, 16)])
+def test_muons_update_is_near_the_orthogonal_factor(shape):
+    torch.manual_seed(0)
+    matrices = torch.randn(2, *shape) * torch.logspace(0, -1, shape[0])[:, None]
+    u, _, vh = torch.linalg.svd(matrices, full_matrices=False)
+    inner = u.mT @ orthogonalise(matrices) @ vh.mT
+    values = inner.diagonal(dim1=1, dim2=2)
+    assert values.min() > 0.6 and values.max() < 1.25
+    torch.testing.assert_close(inner, torch.diag_embed(values), atol=5e-3, rtol=0)

@@ -1,0 +1,95 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+
+from aerodet.errors import AerodetError, UserError
+from aerodet.training import checkpoint
+from aerodet.training.team import Team
+from aerodet.training.trainer import Reporter, Trainer
+from aerodet.training.validation import validate
+from tests.helpers import DETECTORS, plan_for
+
+cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+class Recorder(Reporter):
+    def __init__(self, folder):
+        self.folder = folder
+        self.values = []
+
+    def metrics(self, progress, values):
+        self.values.append(values)
+
+    def checkpoint(self, progress, file):
+        shutil.copy(file, self.folder / f"{progress.step}.safetensors")
+
+
+def trainer_for(plan, data, folder, device="cpu"):
+    return Trainer(plan, data, folder, Team(device), Recorder(folder))
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
+@pytest.mark.parametrize("name", DETECTORS)
+def test_each_detector_overfits_a_few_images(name, device, demo, tmp_path):
+    few = demo.split("train")[:2]
+    data = replace(demo, samples=few + [replace(sample, split="val") for sample in few])
+    settings = {"train.crop": 128, "train.batch": 4, "train.scale": [1, 1], "train.flip": 0, "train.hsv": [0, 0, 0]}
+    plan = plan_for(name, data, settings, epochs=100, device=device)
+    trainer = trainer_for(plan, data, tmp_path, device)
+    assert validate(trainer.fit(), plan, few, trainer.team).ap50 > 0.9
+
+
+@pytest.mark.parametrize(("name", "recipe"), [*((name, "fast") for name in DETECTORS), ("mfefnet", "paper")])
+def test_a_resumed_training_ends_with_the_same_weights(name, recipe, small, tmp_path):
+    settings = {"image_size": 128, "train.batch": 2, "train.accumulate": 2, "train.checkpoint_seconds": 0}
+    plan = plan_for(name, small, settings | {"train.crop": 128}, recipe=recipe, epochs=3)
+    left_alone = trainer_for(plan, small, tmp_path)
+    expected = left_alone.fit().state_dict()
+
+    resumed = trainer_for(plan, small, tmp_path)
+    resumed.resume(tmp_path / "2.safetensors")
+    assert 0 < resumed.progress.done < 1
+    torch.testing.assert_close(resumed.fit().state_dict(), expected, rtol=0, atol=0)
+
+
+def test_a_budget_in_minutes_counts_the_time_before_a_resume(small, tmp_path):
+    plan = plan_for("scout-n", small, minutes=0.01)
+    first = trainer_for(plan, small, tmp_path)
+    first.fit()
+    again = trainer_for(plan, small, tmp_path)
+    again.resume(tmp_path / f"{first.progress.step}.safetensors")
+    again.fit()
+    assert first.seconds >= 0.6
+    assert again.progress == first.progress
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+@pytest.mark.parametrize("name", DETECTORS)
+def test_reduced_precision_gives_about_the_same_loss(name, precision, small, tmp_path):
+    losses = []
+    for each in ("fp32", precision):
+        plan = plan_for(name, small, {"train.precision": each, "train.crop": 64, "train.batch": 8})
+        trainer = trainer_for(plan, small, tmp_path)
+        losses.append(sum(trainer.learner.step([trainer.sampler.windows(range(8))], 0).values()).item())
+        assert all(parameter.isfinite().all() for parameter in trainer.learner.model.parameters())
+    assert losses[1] == pytest.approx(losses[0], rel=0.1)
+
+
+def test_a_diverged_training_stops_and_keeps_no_checkpoint_of_it(small, tmp_path):
+    trainer = trainer_for(plan_for("scout-n", small, {"train.lr": 1e30}), small, tmp_path)
+    with pytest.raises(AerodetError, match="diverged"):
+        trainer.fit()
+    assert not list(tmp_path.glob("*.safetensors"))
+
+
+def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "FORMAT_VERSION", 99)
+        checkpoint.write_checkpoint(path := tmp_path / "later.safetensors", {"model": {"a": torch.ones(99)}}, {})
+    with pytest.raises(UserError, match="format version 99"):
+        checkpoint.read_checkpoint(path)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(AerodetError, match="damaged"):
+        checkpoint.read_checkpoint(path)
