@@ -28,8 +28,10 @@ install: .venv/.installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# MinIO for the tests. Without micromamba, the tests that need it are skipped.
-tools:
+# MinIO and a pretrained backbone for the tests. Where one cannot be had, the tests that need it are skipped.
+tools: install
+	$(BIN)/python -c "import huggingface_hub as hub; file = 'timm/resnet18.a1_in1k', 'model.safetensors'; \
+		hub.try_to_load_from_cache(*file) or hub.hf_hub_download(*file)" || true
 	command -v minio || ! command -v micromamba || \
 		micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$(CURDIR)/.tools" minio-server
 

@@ -16,6 +16,7 @@ def prepare(
     run_id: str,
 ) -> list[str]:
     """Opens a run unless one is given, copies its data into the store, and returns a job for each detector."""
-    from aerodet.steps.prepare import open_run, prepare
+    from aerodet.steps.begin import begin_from_form
+    from aerodet.steps.prepare import prepare
 
-    return prepare(run_id or open_run(data, detectors, epochs, minutes, workers, recipe, settings, name))
+    return prepare(run_id or begin_from_form(data, detectors, epochs, minutes, workers, recipe, settings, name))

@@ -167,9 +167,10 @@ deploymentSpec:
           \    minutes: float,\n    workers: int,\n    recipe: str,\n    settings:\
           \ str,\n    name: str,\n    run_id: str,\n) -> list[str]:\n    \"\"\"Opens\
           \ a run unless one is given, copies its data into the store, and returns\
-          \ a job for each detector.\"\"\"\n    from aerodet.steps.prepare import\
-          \ open_run, prepare\n\n    return prepare(run_id or open_run(data, detectors,\
-          \ epochs, minutes, workers, recipe, settings, name))\n\n"
+          \ a job for each detector.\"\"\"\n    from aerodet.steps.begin import begin_from_form\n\
+          \    from aerodet.steps.prepare import prepare\n\n    return prepare(run_id\
+          \ or begin_from_form(data, detectors, epochs, minutes, workers, recipe,\
+          \ settings, name))\n\n"
         image: aerodet:0.1.0
     exec-register:
       container:

@@ -115,6 +115,17 @@ def test_predict_skips_a_broken_file_and_never_replaces_an_original(images, tmp_
             api.predict("scenes", given, source)
 
 
+def test_a_run_starts_from_a_registered_model_with_other_classes(result):
+    options = ["--data", "demo", "--epochs", 1, "--set", "train.init=scenes@best-mfp-yolo", "--detectors", "mfp-yolo"]
+    assert "whose width is 0.25, not 1.0" in aerodet("run", *options, status=2).stderr
+    aerodet("run", *options, "--set", "width=0.25", "--set", "image_size=192", "--set", "train.lr=1e-9")
+    parent, child = (Workspace().open_model(name) for name in ("scenes@best-mfp-yolo", "demo"))
+    assert child.plan.detector.train.init.startswith("scenes/")
+    assert child.plan.classes != parent.plan.classes
+    first_layers = (next(model.detector().parameters()).detach() for model in (parent, child))
+    assert (next(first_layers) - next(first_layers)).abs().max() < 1e-4
+
+
 def test_promote_rolls_back_and_forth(result):
     loser, winner = sorted(result["detectors"], key=lambda each: each["ap"])
     assert aerodet_json("promote", f"scenes/{loser['version']}")["pinned"]

@@ -11,7 +11,7 @@ from tests.helpers import DETECTORS
 
 VARIANTS = [
     *((name, {}) for name in DETECTORS),
-    ("mfefnet", {"backbone.siem_after": 3, "backbone.siem_softmax": "channel", "width": 0.1}),
+    ("mfefnet", {"backbone.siem_after": 3, "backbone.siem_softmax": "channel"}),
     ("mfp-yolo", {"backbone.pool": "sppf", "head.kind": "yolox"}),
     ("mfp-yolo", {"width": 0.3}),
 ]
@@ -55,8 +55,8 @@ def test_every_parameter_gets_a_gradient(detector):
 
 
 def test_folding_changes_nothing(detector):
-    images = torch.rand(2, 3, 64, 96)
-    torch.testing.assert_close(fold(detector)(images), detector.eval()(images), atol=2e-3, rtol=2e-3)
+    detector, images = detector.double(), torch.rand(2, 3, 64, 96).double()
+    torch.testing.assert_close(fold(detector)(images), detector.eval()(images))
 
 
 def test_the_onnx_graph_agrees_at_another_batch_and_size(detector, tmp_path):

@@ -3,9 +3,11 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from aerodet.errors import AerodetError, UserError
 from aerodet.training import checkpoint
+from aerodet.training.learner import NORM_SETTLING_STEPS
 from aerodet.training.team import Team
 from aerodet.training.trainer import Reporter, Trainer
 from aerodet.training.validation import validate
@@ -93,3 +95,37 @@ def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(AerodetError, match="damaged"):
         checkpoint.read_checkpoint(path)
+
+
+class NoReadingBack(TorchDispatchMode):
+    """Fails on the operations that would make the host wait for a GPU."""
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        assert not {torch.Tag.data_dependent_output} & set(operation.tags), operation
+        if torch.Tag.dynamic_output_shape in operation.tags:  # indexing is one only with a mask
+            assert operation is torch.ops.aten.index.Tensor, operation
+            assert all(index is None or index.dtype != torch.bool for index in arguments[1])
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_step_never_reads_a_value_back(name, device, small, tmp_path):
+    trainer = trainer_for(plan_for(name, small, {"train.mixup": 0.5}, device=device), small, tmp_path, device)
+    batches = [trainer.sampler.windows(range(4))]
+    with NoReadingBack():
+        terms = trainer.learner.step(batches, 0)
+    assert sum(terms.values()) > 0
+
+
+@pytest.mark.parametrize("device", [pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda", marks=cuda)])
+def test_a_compiled_step_gives_the_eager_loss(device, small, tmp_path):
+    losses = []
+    for compile in (False, True):
+        trainer = trainer_for(
+            plan_for("scout-n", small, {"train.compile": compile}, device=device), small, tmp_path, device
+        )
+        trainer.learner.steps = NORM_SETTLING_STEPS
+        steps = [trainer.learner.step([trainer.sampler.windows(range(n, n + 4))], 0) for n in range(3)]
+        losses.append([sum(terms.values()).item() for terms in steps])
+    assert losses[1] == pytest.approx(losses[0], rel=0.02)

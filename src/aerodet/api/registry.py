@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from aerodet.errors import UserError
 from aerodet.files import staged
 from aerodet.inference.folder import ModelFolder
-from aerodet.inference.runtime import CARD_FILE, Predictor
+from aerodet.inference.runtime import Predictor
 from aerodet.platform.workspace import Workspace
 
 
@@ -29,12 +29,8 @@ def load(model: str | Path) -> Predictor:
 
 
 def open_model(model: str | Path) -> ModelFolder:
-    folder = Path(model).expanduser()
-    # A model is named after its data's folder, so a folder of that name is often near; only a model's counts.
-    if isinstance(model, Path) or any((folder / name).is_file() for name in ("MLmodel", CARD_FILE)):
-        return ModelFolder.open(folder)
-    registry = Workspace().registry
-    return registry.open(registry.find(model))
+    # A pulled folder needs no workspace, so none is opened for it.
+    return ModelFolder.at(model) or Workspace().open_model(model)
 
 
 def pull(model: str, out: str | Path) -> Pulled:

@@ -18,6 +18,7 @@ from aerodet.errors import AerodetError, UserError
 from aerodet.platform.launch.here import LocalRun
 from aerodet.platform.run import Activity, Cancellation, Failure, Result, Run
 from aerodet.platform.workspace import Workspace
+from aerodet.steps.begin import begin
 
 State = Literal["running", "finished", "failed", "cancelled", "interrupted"]
 
@@ -59,9 +60,7 @@ def run(
         settings=settings,
         name=name,
     )
-    workspace = Workspace()
-    workspace.store.probe()
-    return _execute(Run.create(workspace, request))
+    return _execute(begin(request))
 
 
 def runs() -> list[RunInfo]:

@@ -38,6 +38,7 @@ class MirbBackbone(Section):
 
 class PlainBackbone(Section):
     kind: Literal["plain"]
+    timm: str | None = Field(None, pattern=r"^[\w.-]+$")
 
 
 class Neck(Section):
@@ -67,10 +68,12 @@ class Training(Section):
     """How a detector is trained. The defaults are the fast recipe's; it chooses the zeros for each run."""
 
     seed: int = Field(0, ge=0, lt=2**63)
+    init: str | None = None
     batch: PositiveInt = 0
     accumulate: PositiveInt = 1
     crop: Side = 0
     precision: Precision = "fp32"
+    compile: bool = False
 
     optimizer: Literal["muon", "sgd"] = "muon"
     lr: PositiveFloat = 0.01

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+ANCHOR_RATIO = 4.0
+"""An anchor serves the boxes whose width and height are both within this factor of its own."""
 MOST_BOXES = 50_000
 ROUNDS = 50
 
@@ -22,3 +24,9 @@ def fit_anchors(sizes: np.ndarray, levels: int, per_level: int = 3) -> list[list
             centres[cluster] = points[nearest == cluster].mean(0)
     anchors = np.exp(centres[np.argsort(centres.sum(1))]).astype(float).round(1).reshape(levels, per_level, 2)
     return [[(width, height) for width, height in level] for level in anchors.tolist()]
+
+
+def covers(anchors: list[list[tuple[float, float]]], sizes: np.ndarray) -> bool:
+    """Whether 98% of the boxes have an anchor that can be assigned to them."""
+    ratios = np.abs(np.log(sizes[:, None] / np.reshape(anchors, (-1, 2))))
+    return bool((ratios.max(2).min(1) < np.log(ANCHOR_RATIO)).mean() >= 0.98)

@@ -38,6 +38,7 @@ def export_onnx(detector: Detector, path: Path) -> None:
     rows = {0: "batch", 1: "predictions"}
     # The tracing exporter is deprecated, but it takes a second or two where its successor takes tens of seconds.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        warnings.filterwarnings("ignore", "Constant folding")
         torch.onnx.export(
             Deployed(detector).cpu(),
             (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),

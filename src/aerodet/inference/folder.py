@@ -37,6 +37,15 @@ class ModelFolder:
             raise UserError(f"{path} is not an aerodet model: it has no readable {CARD_FILE}.") from None
         return cls(path, Plan.model_validate(card["plan"]), card["code_version"], card["generated_data"])
 
+    @classmethod
+    def at(cls, model: str | Path) -> Self | None:
+        """The folder that a user's MODEL names, or None if it is to be looked up in the registry."""
+        folder = Path(model).expanduser().absolute()
+        # A model is named after its data's folder, so a folder of that name is often near; only a model's counts.
+        if isinstance(model, Path) or any((folder / name).is_file() for name in ("MLmodel", CARD_FILE)):
+            return cls.open(folder)
+        return None
+
     def trained_on(self) -> set[str]:
         """The digests of every image that the weights have learnt from."""
         return set((self.path / TRAINED_ON_FILE).read_text().split())

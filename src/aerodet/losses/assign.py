@@ -10,11 +10,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from aerodet.data.anchors import ANCHOR_RATIO
 from aerodet.losses.grid import Grid, pick
 from aerodet.losses.iou import box_loss, iou
 from aerodet.nn.heads import Head
 
-ANCHOR_RATIO = 4.0
 OTA_TOP = 10
 OTA_PAIRS_AT_ONCE = 2**22
 ALIGNED_TOP = 4

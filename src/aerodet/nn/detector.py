@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from aerodet.config.schema import AnchorHead, DetectorConfig, ElanBackbone, MirbBackbone
+from aerodet.config.schema import AnchorHead, DetectorConfig, ElanBackbone, MirbBackbone, PlainBackbone
 from aerodet.nn.elan import elan_backbone
 from aerodet.nn.gafn import GAFN
 from aerodet.nn.heads import AnchorBased, AnchorFree, Head
@@ -38,8 +38,8 @@ def _backbone(config: DetectorConfig) -> Backbone:
             return elan_backbone(config.backbone, config.width)
         case MirbBackbone():
             return mirb_backbone(config.backbone, config.width)
-        case _:
-            return plain_backbone(config.width)
+        case PlainBackbone():
+            return plain_backbone(config.backbone, config.width)
 
 
 def _neck(config: DetectorConfig, inputs: list[int]) -> GAFN | MirbNeck | SumNeck:

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aerodet.config.schema import ElanBackbone
-from aerodet.nn.layers import Backbone, Conv, chain, join, pool5, pool_pyramid, scaled
+from aerodet.nn.layers import Backbone, Conv, Stages, chain, join, pool5, pool_pyramid, scaled
 
 
 class ELAN(nn.Module):
@@ -91,4 +91,4 @@ def elan_backbone(config: ElanBackbone, width: float) -> Backbone:
         channels = [c256, c512, c1024, c1024][config.siem_after - 1]
         stages[config.siem_after - 1].append(SIEM(channels, spatial=config.siem_softmax == "spatial"))
     stages[-1].append(SPPCSPC(c1024, c512))
-    return Backbone(stages, [c256, c512, c1024, c512])
+    return Stages(stages, [c256, c512, c1024, c512])

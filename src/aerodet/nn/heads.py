@@ -32,7 +32,8 @@ class Head(nn.Module):
     def priors(self, height: int, width: int) -> Tensor:
         """For an input of this size, each prediction's cell centre, anchor size and stride in pixels: (n, 5)."""
         levels = []
-        for stride, anchors in zip(self.strides, self.anchors, strict=True):
+        for level, stride in enumerate(self.strides):
+            anchors = self.anchors[level]
             y = (torch.arange(height // stride, device=anchors.device)[:, None, None] + 0.5) * stride
             x = (torch.arange(width // stride, device=anchors.device)[None, :, None] + 0.5) * stride
             zero = 0 * (y + x + anchors[:, 0])  # broadcasts in a way that exports with a free image size
@@ -97,8 +98,9 @@ def _corners(centre: Tensor, size: Tensor) -> Tensor:
 class Predictor(nn.Module):
     """The closing 1×1 convolution. It starts at `bias` (anchors, numbers), and gives (batch, h, w, *bias.shape)."""
 
-    def __init__(self, channels: int, bias: Tensor, implicit: bool = False) -> None:
+    def __init__(self, channels: int, bias: Tensor, implicit: bool = False, ends_with_classes: bool = True) -> None:
         super().__init__()
+        self.ends_with_classes = ends_with_classes
         self.shape = tuple(bias.shape)
         conv = nn.Conv2d(channels, bias.numel(), 1)
         assert conv.bias is not None
@@ -153,7 +155,7 @@ class Decoupled(nn.Module):
     def __init__(self, stem: nn.Module, box: nn.Module, classify: nn.Module, hidden: int, bias: Tensor) -> None:
         super().__init__()
         self.stem = stem
-        self.box = nn.Sequential(box, Predictor(hidden, bias[:, :5]))
+        self.box = nn.Sequential(box, Predictor(hidden, bias[:, :5], ends_with_classes=False))
         self.classify = nn.Sequential(classify, Predictor(hidden, bias[:, 5:]))
 
     def forward(self, x: Tensor) -> Tensor:

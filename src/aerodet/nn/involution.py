@@ -25,11 +25,10 @@ class Involution(nn.Module):
         kernels = self.kernels(x)
         padded = F.pad(x.to(kernels.dtype), [SIZE // 2] * 4)
         batch, _, height, width = x.shape
-        # Both become (batch, height, width, groups, ...): a free view of channels-last memory.
-        kernels = kernels.permute(0, 2, 3, 1).reshape(batch, height, width, self.groups, SIZE**2)
-        padded = padded.permute(0, 2, 3, 1).reshape(batch, height + SIZE - 1, width + SIZE - 1, self.groups, self.group)
+        kernels = kernels.view(batch, self.groups, SIZE**2, height, width)
+        padded = padded.view(batch, self.groups, self.group, height + SIZE - 1, width + SIZE - 1)
         filtered = _Filter.apply(padded, kernels) if kernels.requires_grad else _filter(padded, kernels)
-        return filtered.flatten(3).permute(0, 3, 1, 2)
+        return filtered.flatten(1, 2)
 
 
 def _taps(padded: Tensor) -> Iterator[tuple[int, Tensor]]:
@@ -37,14 +36,14 @@ def _taps(padded: Tensor) -> Iterator[tuple[int, Tensor]]:
     stops = [*range(1 - SIZE, 0), None]
     for tap in range(SIZE**2):
         row, column = divmod(tap, SIZE)
-        yield tap, padded[:, row : stops[row], column : stops[column]]
+        yield tap, padded[..., row : stops[row], column : stops[column]]
 
 
 def _filter(padded: Tensor, kernels: Tensor) -> Tensor:
     taps = _taps(padded)
-    total = next(taps)[1] * kernels[..., :1]
+    total = next(taps)[1] * kernels[:, :, :1]
     for tap, shifted in taps:
-        total = total.addcmul_(shifted, kernels[..., tap : tap + 1])
+        total = total.addcmul_(shifted, kernels[:, :, tap : tap + 1])
     return total
 
 
@@ -59,8 +58,7 @@ class _Filter(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
         padded, kernels = ctx.saved_tensors
-        upstream = upstream.contiguous()
         padded_gradient = torch.zeros_like(padded)
         for tap, shifted in _taps(padded_gradient):
-            shifted.addcmul_(upstream, kernels[..., tap : tap + 1])
-        return padded_gradient, torch.stack([(upstream * shifted).sum(-1) for _, shifted in _taps(padded)], dim=-1)
+            shifted.addcmul_(upstream, kernels[:, :, tap : tap + 1])
+        return padded_gradient, torch.stack([(upstream * shifted).sum(2) for _, shifted in _taps(padded)], dim=2)

@@ -82,7 +82,19 @@ class Residual(nn.Sequential):
 
 
 class Backbone(nn.Module):
-    """Stages that run one after another. The output of each is handed to the neck, finest first."""
+    """From images to maps of these widths, finest first."""
+
+    widths: list[int]
+
+    def load_pretrained(self) -> None:
+        """Fetch the weights that a training starts from, if there are any."""
+
+    def pretrained_parameters(self) -> list[nn.Parameter]:
+        return []
+
+
+class Stages(Backbone):
+    """Stages that run one after another, each of which gives a map."""
 
     def __init__(self, stages: Iterable[nn.Module], widths: Iterable[int]) -> None:
         super().__init__()

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from aerodet.config.schema import MirbBackbone
 from aerodet.nn.involution import Involution
-from aerodet.nn.layers import Backbone, Conv, Residual, join, leaky_relu, pool_pyramid, scaled, upsample
+from aerodet.nn.layers import Backbone, Conv, Residual, Stages, join, leaky_relu, pool_pyramid, scaled, upsample
 
 
 class MIRB(nn.Module):
@@ -97,7 +97,7 @@ def mirb_backbone(config: MirbBackbone, width: float) -> Backbone:
         nn.Sequential(Conv(3, c32, 6, 2, padding=2), Conv(c32, c64, 3, 2), MIRB(c64), C3(c64, c128), CBAM(c128)),
         nn.Sequential(Conv(c128, c256, 3, 2), MIRB(c256), C3(c256, c256), CBAM(c256), pool(c256)),
     ]
-    return Backbone(stages, [c128, c256])
+    return Stages(stages, [c128, c256])
 
 
 class MirbNeck(nn.Module):

@@ -5,12 +5,17 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from aerodet.nn.layers import Backbone, Conv, Residual, relu, scaled, upsample
+from aerodet.config.schema import PlainBackbone
+from aerodet.nn.layers import Backbone, Conv, Residual, Stages, relu, scaled, upsample
 
 
-def plain_backbone(width: float) -> Backbone:
+def plain_backbone(config: PlainBackbone, width: float) -> Backbone:
     """Maps at strides 4, 8, 16 and 32."""
     widths = scaled(width, 16, 32, 64, 128, 128)
+    if config.timm:
+        from aerodet.nn.pretrained import TimmBackbone  # timm takes seconds to import
+
+        return TimmBackbone(config.timm, widths[1:])
     stages = [
         nn.Sequential(
             Conv(inputs, outputs, 3, 2, act=relu),
@@ -19,7 +24,7 @@ def plain_backbone(width: float) -> Backbone:
         for (inputs, outputs), units in zip(pairwise(widths), (1, 2, 2, 2), strict=True)
     ]
     stages[0].insert(0, Conv(3, widths[0], 3, 2, act=relu))
-    return Backbone(stages, widths[1:])
+    return Stages(stages, widths[1:])
 
 
 class SumNeck(nn.Module):

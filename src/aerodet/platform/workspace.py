@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aerodet.errors import UserError
+from aerodet.inference.folder import ModelFolder
 from aerodet.platform.servers import Servers
 from aerodet.platform.storage import Store, open_store
 
@@ -47,6 +48,9 @@ class Workspace:
         from aerodet.platform.registry import Registry
 
         return Registry(self.tracker, self.store, self.cache / "models")
+
+    def open_model(self, model: str | Path) -> ModelFolder:
+        return ModelFolder.at(model) or self.registry.open(self.registry.find(str(model)))
 
     def child_environment(self) -> dict[str, str]:
         """Makes another process use this store and tracker, whatever is started or stopped meanwhile."""

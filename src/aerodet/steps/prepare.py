@@ -1,39 +1,18 @@
 """Checks the data and copies it into the store."""
 
-import shlex
 import tempfile
 from pathlib import Path
 
-from aerodet.config.detectors import parse_settings
 from aerodet.config.request import Request
 from aerodet.data.dataset import Dataset
 from aerodet.data.prepared import MANIFEST, content_hash, prepared_files
-from aerodet.data.source import locate, read_source
+from aerodet.data.source import read_source
 from aerodet.errors import UserError
 from aerodet.platform.run import PreparedData, Run
 from aerodet.platform.workspace import Workspace
 from aerodet.steps.job import Job, step
 
 PROBLEMS_SHOWN = 5
-
-
-def open_run(
-    data: str, detectors: str, epochs: int, minutes: float, workers: int, recipe: str, settings: str, name: str
-) -> str:
-    """Make a run of the pipeline's form, where 0 and the empty text stand for inputs that were left out."""
-    request = Request.checked(
-        locate(data, ("train", "val")),
-        detectors=detectors,
-        epochs=epochs or None,
-        minutes=minutes or None,
-        workers=workers or None,
-        recipe=recipe,
-        settings=parse_settings(shlex.split(settings)),
-        name=name or None,
-    )
-    workspace = Workspace()
-    workspace.store.probe()
-    return Run.create(workspace, request).id
 
 
 def prepare(run_id: str) -> list[str]:

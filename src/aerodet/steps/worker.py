@@ -32,9 +32,23 @@ def train_in_team(job_key: str, team: Team) -> None:
 
 
 def _train(job: Job, team: Team) -> None:
-    plan = team.from_leader(job.get(Plan) or _plan(job, team))
+    request = job.run.require(Request)
+    config = request.detector(job.detector)
+    start = job.workspace.open_model(config.train.init) if config.train.init else None
+    plan = team.from_leader(
+        job.get(Plan)
+        or make_plan(
+            config,
+            request.recipe,
+            request.budget_of(config),
+            job.data,
+            team.device,
+            team.size,
+            start.plan if start else None,
+        )
+    )
     reporter = _JobReporter(job, plan) if team.leads else Reporter()
-    trainer = Trainer(plan, job.data, job.workspace.cache / "images", team, reporter)
+    trainer = Trainer(plan, job.data, job.workspace.cache / "images", team, reporter, start)
 
     checkpoints = team.from_leader(job.store.keys(job.checkpoints_key))
     if checkpoints:
@@ -49,18 +63,12 @@ def _train(job: Job, team: Team) -> None:
     model = trainer.fit()
     if isinstance(reporter, _JobReporter):
         reporter.finish()
-        _store_model(job, model, plan)
+        _store_model(job, model, plan, start.trained_on() if start else set())
 
 
-def _plan(job: Job, team: Team) -> Plan:
-    request = job.run.require(Request)
-    config = request.detector(job.detector)
-    return make_plan(config, request.recipe, request.budget_of(config), job.data, team.device, team.size)
-
-
-def _store_model(job: Job, model: Detector, plan: Plan) -> None:
+def _store_model(job: Job, model: Detector, plan: Plan, seen_before: set[str]) -> None:
     job.run.put(Activity(label=f"Exporting {job.detector}"))
-    trained_on = {sample.digest for sample in job.data.split("train")}
+    trained_on = seen_before | {sample.digest for sample in job.data.split("train")}
     with tempfile.TemporaryDirectory() as scratch:
         write_model(Path(scratch), model, plan, trained_on, job.data.generated)
         # The card goes last, since it marks the folder as finished.

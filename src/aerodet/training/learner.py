@@ -1,6 +1,6 @@
 """A model with everything that changes as it learns, and the step that changes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -11,25 +11,34 @@ from torch import Tensor, nn
 from aerodet.config.plan import Plan
 from aerodet.data.augment import augment
 from aerodet.data.batch import Windows
+from aerodet.inference.folder import ModelFolder
 from aerodet.inference.pytorch import autocast
 from aerodet.losses.detection import DetectionLoss
 from aerodet.nn.detector import Detector
+from aerodet.nn.transfer import transfer
 from aerodet.training.average import Average
 from aerodet.training.checkpoint import read_checkpoint, write_checkpoint
 from aerodet.training.optim import make_optimizers, set_rates
 from aerodet.training.team import Team
 
 MAX_GRADIENT_NORM = 10.0
+NORM_SETTLING_STEPS = 323
+"""Batch norm's momentum falls from 1 to 0.03 over these, or a short run would keep its untrained statistics."""
 
 
 class Learner:
-    def __init__(self, plan: Plan, team: Team) -> None:
+    def __init__(self, plan: Plan, team: Team, start: ModelFolder | None = None) -> None:
         self.settings = settings = plan.detector.train
         self.team = team
         self.steps = 0
         torch.manual_seed(settings.seed)
         self.model = Detector(plan.detector, len(plan.classes)).to(team.device)
+        if start:
+            transfer(start.detector(), start.plan.classes, self.model, plan.classes)
+        else:
+            self.model.backbone.load_pretrained()
         self.replica = team.replicate(self.model)
+        self._compiled = _compile(self.replica, team.device) if settings.compile else self.replica
         self.average = Average(self.model, settings.average_ramp)
         self.optimizers = make_optimizers(self.model, settings)
         self.scaler = torch.GradScaler(team.device.type, enabled=settings.precision == "fp16")
@@ -46,8 +55,8 @@ class Learner:
     def step(self, batches: Sequence[Windows], progress: float) -> dict[str, Tensor]:
         """One update from this worker's share of each batch. Returns its part of each loss term."""
         set_rates(self.optimizers, self.settings, self.steps, progress)
-        for norm in self._norms:  # a short run would otherwise end with statistics of its untrained self
-            norm.momentum = max(0.03, 10 / (self.steps + 10))
+        for norm in self._norms:
+            norm.momentum = 10 / (min(self.steps, NORM_SETTLING_STEPS) + 10)
         terms = self.compute_gradients(batches)
 
         for optimizer in self.optimizers:
@@ -63,13 +72,15 @@ class Learner:
 
     def compute_gradients(self, batches: Sequence[Windows]) -> dict[str, Tensor]:
         self.model.zero_grad()
+        # A compiled graph holds the momentum as a constant, so it takes over once that has settled.
+        network = self._compiled if self.steps >= NORM_SETTLING_STEPS else self.replica
         mean: dict[str, Tensor] = {}
         for windows in batches:
             images, targets = augment(windows, self.settings.crop, self.team.device)
             wait_for_more = self.team.size > 1 and windows is not batches[-1]
             with self.replica.no_sync() if wait_for_more else nullcontext():  # type: ignore[operator]
                 with autocast(self.team.device, self.settings.precision):
-                    raw = self.replica(images)
+                    raw = network(images)
                 terms = self.loss(raw, targets)
                 # The workers' gradients get averaged, but their parts of the loss add up.
                 self.scaler.scale(torch.stack(list(terms.values())).sum() * self.team.size).backward()
@@ -100,3 +111,8 @@ class Learner:
         self.scaler.load_state_dict(facts.pop("scaler"))
         self.steps = facts.pop("steps")
         return facts
+
+
+def _compile(module: nn.Module, device: torch.device) -> Callable[[Tensor], Tensor]:
+    # Crops have one shape for the whole run, so on a GPU the graph can be replayed as a CUDA graph.
+    return torch.compile(module, dynamic=False, mode="reduce-overhead" if device.type == "cuda" else None)

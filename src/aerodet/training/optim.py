@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from aerodet.config.schema import Training
+from aerodet.nn.detector import Detector
 from aerodet.nn.layers import Conv
 
 ADAM_LR_SHARE = 0.4
+PRETRAINED_LR_SHARE = 0.05
 FLAT_SHARE = 0.3
 
 
@@ -70,7 +72,7 @@ def _factor(gram: Tensor) -> Tensor:
     return factor
 
 
-def make_optimizers(model: nn.Module, settings: Training) -> list[torch.optim.Optimizer]:
+def make_optimizers(model: Detector, settings: Training) -> list[torch.optim.Optimizer]:
     if settings.optimizer == "sgd":
         named = list(model.named_parameters())
         groups: list[dict[str, Any]] = [
@@ -85,12 +87,18 @@ def make_optimizers(model: nn.Module, settings: Training) -> list[torch.optim.Op
         # Muon suits hidden matrices. The first layer, depthwise filters, predictors and vectors go to AdamW.
         convs = [module.conv for module in model.modules() if isinstance(module, Conv)]
         hidden = [conv.weight for conv in convs if min(conv.weight.shape[:2]) > 4]
-        taken = set(hidden)
-        rest = [parameter for parameter in model.parameters() if parameter not in taken]
+        pretrained = model.backbone.pretrained_parameters()
+        taken = {*hidden, *pretrained}
+        groups = [
+            {"params": [parameter for parameter in model.parameters() if parameter not in taken]},
+            {"params": pretrained, "lr": PRETRAINED_LR_SHARE * settings.lr},
+        ]
         dtype = torch.bfloat16 if settings.precision == "bf16" else torch.float32
         optimizers = [
             Muon(hidden, settings.lr, settings.momentum, settings.weight_decay, dtype),
-            torch.optim.AdamW(rest, ADAM_LR_SHARE * settings.lr, (settings.momentum, 0.99), weight_decay=0, fused=True),
+            torch.optim.AdamW(
+                groups, ADAM_LR_SHARE * settings.lr, (settings.momentum, 0.99), weight_decay=0, fused=True
+            ),
         ]
     for optimizer in optimizers:
         for group in optimizer.param_groups:

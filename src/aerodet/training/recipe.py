@@ -13,7 +13,7 @@ import torch
 from aerodet import boxes as geometry
 from aerodet.config.plan import Plan
 from aerodet.config.schema import AnchorHead, Budget, DetectorConfig, Precision, Recipe, Training
-from aerodet.data.anchors import fit_anchors
+from aerodet.data.anchors import covers, fit_anchors
 from aerodet.data.dataset import Dataset, Sample
 from aerodet.errors import UserError
 from aerodet.inference.runtime import SIDE_MULTIPLE, fitted_size
@@ -27,8 +27,15 @@ MEDIAN_OBJECT_PIXELS = 20
 
 
 def make_plan(
-    config: DetectorConfig, recipe: Recipe, budget: Budget, data: Dataset, device: torch.device, workers: int = 1
+    config: DetectorConfig,
+    recipe: Recipe,
+    budget: Budget,
+    data: Dataset,
+    device: torch.device,
+    workers: int = 1,
+    start: Plan | None = None,
 ) -> Plan:
+    """`start` is the plan of the model whose weights the training begins with."""
     samples = data.split("train")
     # Widths and heights as shares of their image's long side.
     shares = np.concatenate([geometry.sizes(sample.boxes) / max(sample.width, sample.height) for sample in samples])
@@ -52,7 +59,11 @@ def make_plan(
 
     head = config.head
     if isinstance(head, AnchorHead) and head.anchors is None:
-        head = head.model_copy(update={"anchors": fit_anchors(shares * image_size, len(config.strides))})
+        inherited = getattr(start.detector.head, "anchors", None) if start else None
+        sizes = shares * image_size
+        # Trained predictors have learnt their anchors, so those stay unless they do not suit this data.
+        anchors = inherited if inherited and covers(inherited, sizes) else fit_anchors(sizes, len(config.strides))
+        head = head.model_copy(update={"anchors": anchors})
     return Plan(
         detector=config.model_copy(update={"image_size": image_size, "head": head, "train": train, "paper": None}),
         recipe=recipe,

@@ -22,6 +22,7 @@ from aerodet.data.cache import ImageCache
 from aerodet.data.dataset import Dataset
 from aerodet.data.sampler import Sampler
 from aerodet.errors import AerodetError
+from aerodet.inference.folder import ModelFolder
 from aerodet.nn.detector import Detector
 from aerodet.training.learner import Learner
 from aerodet.training.team import Team
@@ -51,11 +52,13 @@ class Reporter:
 
 
 class Trainer:
-    def __init__(self, plan: Plan, data: Dataset, cache: Path, team: Team, reporter: Reporter) -> None:
+    def __init__(
+        self, plan: Plan, data: Dataset, cache: Path, team: Team, reporter: Reporter, start: ModelFolder | None = None
+    ) -> None:
         self.plan = plan
         self.team = team
         self.reporter = reporter
-        self.learner = Learner(plan, team)
+        self.learner = Learner(plan, team, start)
         images = ImageCache(data.split("train"), plan.image_size, cache)
         self.sampler = Sampler(images, plan.detector.train, plan.image_size)
         self.watched = watched_images(data)

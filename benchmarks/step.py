@@ -1,0 +1,110 @@
+"""What one training step costs: against plain eager fp32, in waiting for data, and in memory for a crowded image."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
+
+import torch
+
+from aerodet.config.detectors import load_detector
+from aerodet.config.plan import Plan
+from aerodet.config.schema import Budget
+from aerodet.data.dataset import Dataset
+from aerodet.data.source import read_source
+from aerodet.nn.detector import Detector
+from aerodet.training.recipe import make_plan
+from aerodet.training.team import Team
+from aerodet.training.trainer import Progress, Reporter, Trainer
+from benchmarks.common import DEVICE, hardware, markdown
+
+CROWD = 5000
+
+
+class _Rates(Reporter):
+    def __init__(self) -> None:
+        self.reports: list[dict[str, float]] = []
+
+    def metrics(self, progress: Progress, values: dict[str, float]) -> None:
+        if "train/data_wait" in values:
+            self.reports.append(values)
+
+    def median(self, name: str) -> float:
+        return statistics.median(report[f"train/{name}"] for report in self.reports)
+
+
+def _seconds(step: Callable[[], object], repeats: int = 3) -> float:
+    times = []
+    for _ in range(1 + repeats):
+        began = time.perf_counter()
+        step()
+        if DEVICE.type == "cuda":
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times[1:])
+
+
+def plain_step(plan: Plan) -> float:
+    """Only the network's forward and backward pass on as many pixels, in fp32 and the default memory layout."""
+    train = plan.detector.train
+    model = Detector(plan.detector, len(plan.classes)).to(DEVICE, memory_format=torch.contiguous_format)
+    images = torch.rand(train.batch, 3, train.crop, train.crop, device=DEVICE)
+    return _seconds(lambda: model(images).square().mean().backward())
+
+
+def whole_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float]:
+    """Seconds a step in the real loop, with data, loss and optimiser, and the share of them spent waiting for data."""
+    rates = _Rates()
+    Trainer(plan.model_copy(update={"budget": Budget(minutes=0.25)}), data, cache, Team(DEVICE), rates).fit()
+    return plan.crops_per_step / rates.median("crops_per_second"), rates.median("data_wait")
+
+
+def crowd_bytes(plan: Plan, data: Dataset, cache: Path) -> float:
+    """How far the peak of memory rises when one crop of a usual batch holds thousands of boxes."""
+    trainer = Trainer(plan, data, cache, Team(DEVICE), Reporter())
+    usual = trainer.sampler.windows(range(plan.detector.train.batch))
+    corners = torch.rand(len(usual.boxes), CROWD, 2) * (plan.detector.train.crop - 20)
+    labels = torch.full(corners.shape[:2], -1)
+    labels[0] = 0
+    peaks = []
+    for windows in (usual, usual, usual._replace(boxes=torch.cat([corners, corners + 20], -1), labels=labels)):
+        trainer.learner.step([windows], 0)
+        on_gpu = DEVICE.type == "cuda"
+        peaks.append(torch.cuda.max_memory_allocated() if on_gpu else 1024 * getrusage(RUSAGE_SELF).ru_maxrss)
+    return peaks[2] - peaks[1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("detectors", nargs="*", default=["scout-n", "mfp-yolo", "mfefnet"])
+    parser.add_argument("--copies", type=int, default=1, help="repeat the training images this many times")
+    arguments = parser.parse_args()
+    rows = []
+    # Each measurement gets a fresh process, so that none inherits another's allocator or peak.
+    fresh = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
+    with tempfile.TemporaryDirectory() as scratch, fresh:
+        cache = Path(scratch)
+        data = read_source(arguments.data, cache)
+        more = replace(data, samples=data.split("train") * arguments.copies + data.split("val"))
+        for name in arguments.detectors:
+            plan = make_plan(load_detector(name), "fast", Budget(minutes=10), data, DEVICE)
+            plain = fresh.submit(plain_step, plan).result()
+            whole, waiting = fresh.submit(whole_step, plan, more, cache).result()
+            crowd = fresh.submit(crowd_bytes, plan, more, cache).result()
+            batch = f"{plan.detector.train.batch} × {plan.detector.train.crop}²"
+            rows.append(
+                [name, batch, f"{1e3 * plain:.0f}", f"{1e3 * whole:.0f}", f"{waiting:.1%}", f"{crowd / 1e6:.0f}"]
+            )
+    header = ["detector", "batch", "plain network, ms", "whole step, ms", "data wait", f"{CROWD:,} boxes, extra MB"]
+    print(f"{hardware()}\n\n{markdown(header, rows)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Opens a run, once everything that can be checked quickly has been."""
+
+import shlex
+
+from aerodet.config.detectors import flatten, parse_settings
+from aerodet.config.request import Request
+from aerodet.config.schema import DetectorConfig, PlainBackbone
+from aerodet.data.source import locate
+from aerodet.errors import UserError
+from aerodet.inference.folder import ModelFolder
+from aerodet.platform.run import Run
+from aerodet.platform.workspace import Workspace
+
+DESIGN_KEYS = ("width", "backbone.", "neck.", "head.kind", "head.implicit")
+
+
+def begin(request: Request) -> Run:
+    workspace = Workspace()
+    workspace.store.probe()
+    detectors = [_with_checked_start(config, workspace) for config in request.detectors]
+    return Run.create(workspace, request.model_copy(update={"detectors": detectors}))
+
+
+def begin_from_form(
+    data: str, detectors: str, epochs: int, minutes: float, workers: int, recipe: str, settings: str, name: str
+) -> str:
+    """Make a run of the pipeline's form, where 0 and the empty text stand for inputs that were left out."""
+    request = Request.checked(
+        locate(data, ("train", "val")),
+        detectors=detectors,
+        epochs=epochs or None,
+        minutes=minutes or None,
+        workers=workers or None,
+        recipe=recipe,
+        settings=parse_settings(shlex.split(settings)),
+        name=name or None,
+    )
+    return begin(request).id
+
+
+def _with_checked_start(config: DetectorConfig, workspace: Workspace) -> DetectorConfig:
+    """Check the weights that the training starts from, and name them by version, since an alias can move."""
+    if config.train.init is None:
+        if isinstance(config.backbone, PlainBackbone) and config.backbone.timm:
+            from aerodet.nn.scout import plain_backbone
+
+            plain_backbone(config.backbone, config.width).load_pretrained()
+        return config
+
+    if start := ModelFolder.at(config.train.init):
+        reference = str(start.path)
+    else:
+        version = workspace.registry.find(config.train.init)
+        start, reference = workspace.registry.open(version), f"{version.name}/{version.version}"
+    theirs = flatten(start.plan.detector)
+    for key, value in flatten(config).items():
+        if key.startswith(DESIGN_KEYS) and theirs.get(key) != value:
+            raise UserError(
+                f"{config.name} cannot start from {config.train.init}, a {start.plan.detector.name} whose {key} is "
+                f"{theirs.get(key)}, not {value}."
+            )
+    return config.model_copy(update={"train": config.train.model_copy(update={"init": reference})})
