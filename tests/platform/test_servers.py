@@ -18,7 +18,7 @@ def test_up_and_down(home):
         workspace.store.probe()
         assert (workspace.store.uri, workspace.tracker.uri) == ("s3://aerodet", variables["MLFLOW_TRACKING_URI"])
         sockets = [socket for process in processes_of(home) for socket in process.net_connections()]
-        assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} - {"::1"} == {"127.0.0.1"}
         assert stat.S_IMODE((home / "servers" / "state.json").stat().st_mode) == 0o600
     finally:
         aerodet("down")

@@ -7,6 +7,7 @@ from aerodet.config.plan import Plan
 from aerodet.errors import UserError
 from aerodet.nn.detector import Detector
 from aerodet.training.optim import make_optimizers, orthogonalise, set_rates
+from aerodet.training.team import Team
 from tests.helpers import plan_for
 
 
@@ -44,7 +45,7 @@ def test_the_paper_recipe_follows_the_paper(small):
     assert (plan.image_size, settings.crop, plan.crops_per_step, plan.crops_per_epoch) == (640, 640, 64, 8)
     assert settings.warmup_steps * settings.accumulate == 1000
 
-    (sgd,) = make_optimizers(model, settings)
+    (sgd,) = make_optimizers(model, settings, Team())
     weights, norms, biases = sgd.param_groups
     assert [group["weight_decay"] for group in (weights, norms, biases)] == [0.0005, 0, 0]
     assert sum(len(group["params"]) for group in sgd.param_groups) == len(list(model.parameters()))

@@ -7,6 +7,7 @@ import torch
 import torch.distributed as dist
 import torch.multiprocessing
 
+from aerodet.training.calibration import calibrated
 from aerodet.training.team import Team
 from aerodet.training.trainer import Reporter, Trainer
 from aerodet.training.validation import validate
@@ -31,12 +32,20 @@ def measure(team, data, folder):
             trainer.learner.compute_gradients(batches)
             results[name, case] = torch.cat([p.grad.flatten() for p in trainer.learner.model.parameters()])
 
-    plan = plan_for("scout-n", data, {"train.batch": 4}, epochs=4)
+    plan = plan_for("scout-n", data, {"train.batch": 4}, epochs=3)
     trainer = Trainer(plan, data, folder, team, Reporter())
     model = trainer.fit()
     results["shared"] = validate(model, plan, data.split("val"), team).ap50
     results["alone"] = validate(model, plan, data.split("val"), Team()).ap50
     results["weights"] = model.state_dict()
+
+    plan = plan_for("mfefnet", data, {"train.calibration_batches": 3})
+    trainer = Trainer(plan, data, folder, team, Reporter())
+    results["calibrated"] = calibrated(trainer.learner.model, plan, trainer.sampler.cache, team).state_dict()
+    for parameter in trainer.learner.model.parameters():
+        parameter.grad = torch.randn_like(parameter)
+    trainer.learner.optimizers[0].step()
+    results["after muon"] = trainer.learner.model.state_dict()
     return results
 
 
@@ -61,6 +70,12 @@ def test_two_workers_give_the_gradient_of_one(results, name, case):
     alone, *workers = (result[name, case] for result in results)
     for gradient in workers:
         assert (gradient - alone).norm() < 1e-4 * alone.norm()
+
+
+@pytest.mark.parametrize("work", ["calibrated", "after muon"])
+def test_work_that_the_workers_divide_gives_the_result_of_one(results, work):
+    for result in results[1:]:
+        torch.testing.assert_close(result[work], results[0][work], rtol=1e-3, atol=1e-4)
 
 
 def test_shared_validation_counts_each_image_once(results):

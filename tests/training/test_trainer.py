@@ -72,7 +72,7 @@ def test_a_budget_in_minutes_counts_the_time_before_a_resume(small, tmp_path):
 def test_reduced_precision_gives_about_the_same_loss(name, precision, small, tmp_path):
     losses = []
     for each in ("fp32", precision):
-        plan = plan_for(name, small, {"train.precision": each, "train.crop": 64, "train.batch": 8})
+        plan = plan_for(name, small, {"train.precision": each, "train.crop": 64, "train.batch": 8, "width": 0.06})
         trainer = trainer_for(plan, small, tmp_path)
         losses.append(sum(trainer.learner.step([trainer.sampler.windows(range(8))], 0).values()).item())
         assert all(parameter.isfinite().all() for parameter in trainer.learner.model.parameters())

@@ -83,6 +83,7 @@ class Training(Section):
     final_lr: Share = 0.01
     warmup_steps: int = Field(20, ge=0)
     average_ramp: NonNegativeFloat = 0.0
+    calibration_batches: int = Field(0, ge=0)
 
     layout: Literal["crop", "mosaic"] = "crop"
     focus: Share = 0.8

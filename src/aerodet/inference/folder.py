@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 WEIGHTS_FILE = "weights.safetensors"
 TRAINED_ON_FILE = "trained-on.txt"
-INSIDE_MLFLOW_MODEL = Path("artifacts", "model")
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,7 @@ class ModelFolder:
     @classmethod
     def open(cls, path: Path) -> Self:
         """Open a model folder, or the MLflow model that holds one."""
-        if (path / INSIDE_MLFLOW_MODEL).is_dir():
-            path /= INSIDE_MLFLOW_MODEL
+        path = next(path.glob(f"artifacts/*/{CARD_FILE}"), path / CARD_FILE).parent
         try:
             card = json.loads((path / CARD_FILE).read_bytes())
             check_format(f"The model in {path}", card["format_version"], FORMAT_VERSION)

@@ -40,7 +40,7 @@ class Learner:
         self.replica = team.replicate(self.model)
         self._compiled = _compile(self.replica, team.device) if settings.compile else self.replica
         self.average = Average(self.model, settings.average_ramp)
-        self.optimizers = make_optimizers(self.model, settings)
+        self.optimizers = make_optimizers(self.model, settings, team)
         self.scaler = torch.GradScaler(team.device.type, enabled=settings.precision == "fp16")
         self.loss = DetectionLoss(
             plan.detector.loss,

@@ -11,6 +11,7 @@ from torch import Tensor
 from aerodet.config.schema import Training
 from aerodet.nn.detector import Detector
 from aerodet.nn.layers import Conv
+from aerodet.training.team import Team
 
 ADAM_LR_SHARE = 0.4
 PRETRAINED_LR_SHARE = 0.05
@@ -23,27 +24,37 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own takes only matrices, one at a time, and always works in bf16, which is slow where it is emulated.
     """
 
-    def __init__(self, weights: Iterable[Tensor], lr: float, momentum: float, decay: float, dtype: torch.dtype) -> None:
-        super().__init__(weights, {"lr": lr, "momentum": momentum, "weight_decay": decay})
-        self.dtype = dtype
+    def __init__(self, weights: list[Tensor], settings: Training, team: Team) -> None:
+        super().__init__(weights, settings.model_dump(include={"lr", "momentum", "weight_decay"}))
+        self.dtype = torch.bfloat16 if settings.precision == "bf16" else torch.float32
+        # CPU workers share their cores, so they divide the matrices. For GPUs that would cost more than it saves.
+        self.team = team if team.device.type == "cpu" else Team(team.device)
+        by_shape = defaultdict(list)
+        for weight in weights:
+            by_shape[weight.shape].append(weight)
+            self.state[weight]["momentum"] = torch.zeros_like(weight)
+        self.alike = list(by_shape.values())
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        by_shape = defaultdict(list)
-        for weight in group["params"]:
-            by_shape[weight.shape].append(weight)
-            if not self.state[weight]:
-                self.state[weight]["momentum"] = torch.zeros_like(weight)
-        for weights in by_shape.values():
-            gradients = [weight.grad for weight in weights]
+        stacks, dealt = [], 0
+        for weights in self.alike:
+            gradients: Any = [weight.grad for weight in weights]
             momenta = [self.state[weight]["momentum"] for weight in weights]
             torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
             ahead = torch._foreach_lerp(gradients, momenta, group["momentum"])
-            stacked = torch.stack([update.permute(0, 2, 3, 1) for update in ahead])  # channels-last, as they lie
-            updates = orthogonalise(stacked.flatten(2).to(self.dtype)).reshape(stacked.shape).permute(0, 1, 4, 2, 3)
+            stack = torch.zeros(len(weights), *weights[0].permute(0, 2, 3, 1).shape, device=self.team.device)
+            own = slice((self.team.rank - dealt) % self.team.size, None, self.team.size)
+            if ahead[own]:
+                matrices = torch.stack([update.permute(0, 2, 3, 1).flatten(1) for update in ahead[own]])  # as they lie
+                stack.flatten(2)[own] = orthogonalise(matrices.to(self.dtype))
+            stacks.append(stack)
+            dealt += len(weights)
+        for weights, stack in zip(self.alike, stacks, strict=True):
+            updates = self.team.total(stack).permute(0, 1, 4, 2, 3).unbind()
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(weights, updates.float().unbind(), alpha=-group["lr"])
+            torch._foreach_add_(weights, updates, alpha=-group["lr"])
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
@@ -72,7 +83,7 @@ def _factor(gram: Tensor) -> Tensor:
     return factor
 
 
-def make_optimizers(model: Detector, settings: Training) -> list[torch.optim.Optimizer]:
+def make_optimizers(model: Detector, settings: Training, team: Team) -> list[torch.optim.Optimizer]:
     if settings.optimizer == "sgd":
         named = list(model.named_parameters())
         groups: list[dict[str, Any]] = [
@@ -86,16 +97,15 @@ def make_optimizers(model: Detector, settings: Training) -> list[torch.optim.Opt
     else:
         # Muon suits hidden matrices. The first layer, depthwise filters, predictors and vectors go to AdamW.
         convs = [module.conv for module in model.modules() if isinstance(module, Conv)]
-        hidden = [conv.weight for conv in convs if min(conv.weight.shape[:2]) > 4]
+        hidden: list[Tensor] = [conv.weight for conv in convs if min(conv.weight.shape[:2]) > 4]
         pretrained = model.backbone.pretrained_parameters()
         taken = {*hidden, *pretrained}
         groups = [
             {"params": [parameter for parameter in model.parameters() if parameter not in taken]},
             {"params": pretrained, "lr": PRETRAINED_LR_SHARE * settings.lr},
         ]
-        dtype = torch.bfloat16 if settings.precision == "bf16" else torch.float32
         optimizers = [
-            Muon(hidden, settings.lr, settings.momentum, settings.weight_decay, dtype),
+            Muon(hidden, settings, team),
             torch.optim.AdamW(
                 groups, ADAM_LR_SHARE * settings.lr, (settings.momentum, 0.99), weight_decay=0, fused=True
             ),

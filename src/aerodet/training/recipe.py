@@ -17,13 +17,15 @@ from aerodet.data.anchors import covers, fit_anchors
 from aerodet.data.dataset import Dataset, Sample
 from aerodet.errors import UserError
 from aerodet.inference.runtime import SIDE_MULTIPLE, fitted_size
-from aerodet.nn.cost import measure_cost
+from aerodet.nn.cost import Cost, measure_cost
 
 # Rough rates of training, in GFLOP/s for each worker. They only have to tell a short run from a long one.
 NOMINAL_GFLOPS = {"cpu": 100.0, "cuda": 20_000.0}
 # The most arithmetic that one square image may cost in prediction.
 IMAGE_GFLOPS = {"cpu": 70.0, "cuda": 900.0}
 MEDIAN_OBJECT_PIXELS = 20
+REFERENCE_PIXELS = 2e8
+"""A budget that is well spent as 1,500 steps of 8 crops of 128 pixels. Others are scaled from it."""
 
 
 def make_plan(
@@ -41,18 +43,18 @@ def make_plan(
     shares = np.concatenate([geometry.sizes(sample.boxes) / max(sample.width, sample.height) for sample in samples])
     if not len(shares):
         raise UserError("The train split holds no objects to learn from.")
-    gflops = measure_cost(config, len(data.classes)).gflops
-    image_size = config.image_size or _image_size(samples, shares, gflops, device)
+    cost = measure_cost(config, len(data.classes))
+    image_size = config.image_size or _image_size(samples, shares, cost.gflops, device)
     pixels = sum(math.prod(fitted_size(sample.width, sample.height, image_size)) for sample in samples)
 
     given = config.train.model_dump(exclude_unset=True)
     if recipe == "paper":
         chosen = _paper(config.train, image_size, len(samples))
     else:
-        seconds_an_epoch = 3 * gflops * pixels / 640**2 / NOMINAL_GFLOPS[device.type]
+        seconds_an_epoch = 3 * cost.gflops * pixels / 640**2 / NOMINAL_GFLOPS[device.type]
         seconds_an_epoch /= workers if device.type == "cuda" else 1  # CPU workers share their machine's cores
         epochs = budget.epochs or 60 * (budget.minutes or 0) / seconds_an_epoch
-        chosen = _fast(given, shares * image_size, image_size, pixels, epochs, device, workers)
+        chosen = _fast(config, cost, shares * image_size, image_size, pixels, epochs, device, workers)
     train = Training(**{"precision": best_precision(device)} | chosen | given)
     if train.batch < workers:
         raise UserError(f"train.batch is {train.batch}, too few crops to share among {workers} workers.")
@@ -106,30 +108,36 @@ def _paper(train: Training, image_size: int, images: int) -> dict[str, Any]:
 
 
 def _fast(
-    given: dict[str, Any],
+    config: DetectorConfig,
+    cost: Cost,
     sizes: np.ndarray,
     image_size: int,
-    pixels: int,
+    pixels: float,
     epochs: float,
     device: torch.device,
     workers: int,
 ) -> dict[str, Any]:
     """Short runs need many small steps; long ones can afford context, large batches and harder augmentation."""
-    total = epochs * pixels
+    scale = epochs * pixels / REFERENCE_PIXELS
     # A crop holds all but the largest objects whole, and more of their surroundings as the budget grows.
-    context = np.clip(128 * (total / 2e8) ** 0.25, 128, 512)
-    crop = given.get("crop") or min(_side(max(context, 1.25 * np.quantile(sizes.max(1), 0.95))), image_size)
+    context = np.clip(128 * scale**0.25, 128, 512)
+    crop = config.train.crop or min(_side(max(context, 1.25 * np.quantile(sizes.max(1), 0.95))), image_size)
 
-    # Steps and batch share a growing budget evenly, starting from 1,500 steps of 130,000 pixels.
-    batch_pixels = 1.3e5 * math.sqrt(total / 2e8)
-    most = workers * 8 * 640**2 if device.type == "cuda" else 2 * 640**2
-    least = workers * 8 if device.type == "cuda" else 4
-    batch = given.get("batch") or workers * math.ceil(max(min(batch_pixels, most) / crop**2, least) / workers)
+    batch_pixels = 8 * 128**2 * math.sqrt(scale)  # the steps and the batch share a growing budget evenly
+    if device.type == "cuda":
+        crops = max(min(batch_pixels, workers * 8 * 640**2) / crop**2, workers * 8)
+    else:
+        # Muon's cost does not shrink with the batch, so a large network needs a batch that is worth an update.
+        muon_gflops = 0.8 * (cost.parameters / 1e6) ** 1.5
+        worthwhile = 2 * muon_gflops / (3 * cost.gflops) * 640**2
+        crops = max(min(max(batch_pixels, worthwhile), 2 * 640**2) / crop**2, 4)
 
     strength = float(np.clip(math.log(max(epochs, 1) / 4) / math.log(25), 0, 1))  # 0 up to 4 epochs, 1 from 100
     return {
         "crop": crop,
-        "batch": batch,
+        "batch": workers * math.ceil(crops / workers),
         "scale": (round(0.8 - 0.3 * strength, 2), round(1.25 + 0.35 * strength, 2)),
         "hsv": tuple(round(mild + strength * (hard - mild), 3) for mild, hard in [(0, 0.015), (0.15, 0.7), (0.2, 0.4)]),
+        # Only this backbone needs it: the others score as well or better with the crops' own statistics.
+        "calibration_batches": int(np.clip(scale, 1, 16)) if config.backbone.kind == "elan" else 0,
     }

@@ -1,5 +1,6 @@
 """The workers that train one model together."""
 
+import warnings
 from typing import Any, TypeVar
 
 import torch
@@ -55,6 +56,8 @@ class Team:
         """The module, with its gradients averaged over the workers as they are computed."""
         if self.size == 1:
             return module
-        return nn.parallel.DistributedDataParallel(
-            module, process_group=self.group, broadcast_buffers=False, gradient_as_bucket_view=True
-        )
+        # The successor of `broadcast_buffers` is missing from the oldest torch that is supported.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return nn.parallel.DistributedDataParallel(
+                module, process_group=self.group, broadcast_buffers=False, gradient_as_bucket_view=True
+            )

@@ -24,11 +24,13 @@ from aerodet.data.sampler import Sampler
 from aerodet.errors import AerodetError
 from aerodet.inference.folder import ModelFolder
 from aerodet.nn.detector import Detector
+from aerodet.training.calibration import calibrated
 from aerodet.training.learner import Learner
 from aerodet.training.team import Team
 from aerodet.training.validation import validate, watched_images
 
 REPORT_SECONDS = 2.0
+MOST_VALIDATIONS = 25
 CHECKPOINT_SHARE = 0.02
 """Checkpoints are spaced so that they take at most this share of the time."""
 
@@ -98,7 +100,10 @@ class Trainer:
                     self._validate()
                 if saving and self.team.leads:
                     self._save()
-        return self.learner.average.model
+        return self._kept_model()
+
+    def _kept_model(self) -> Detector:
+        return calibrated(self.learner.average.model, self.plan, self.sampler.cache, self.team)
 
     def _batches(self) -> Generator[list[Windows]]:
         """This worker's share of each step, cut a few steps ahead by other threads."""
@@ -125,8 +130,11 @@ class Trainer:
         return batches
 
     def _validation_is_due(self, before: Progress, now: Progress) -> bool:
-        """After each epoch, unless it would run past a budget in minutes."""
-        return int(now.epoch) > int(before.epoch) and (self.plan.budget.minutes is None or now.done < 0.95)
+        """After epochs spread evenly over the budget, unless it would run past a budget in minutes."""
+        if int(now.epoch) == int(before.epoch) or (self.plan.budget.minutes and now.done > 0.95):
+            return False
+        an_epoch_ago = now.done * max(0, 1 - 1 / now.epoch)
+        return int(now.done * MOST_VALIDATIONS) > int(an_epoch_ago * MOST_VALIDATIONS)
 
     def _report_losses(self) -> None:
         terms = torch.stack([torch.stack(list(step.values())) for step in self._unreported]).mean(0)
@@ -149,7 +157,7 @@ class Trainer:
         self._unreported, self._reported_at, self._waited = [], self.seconds, 0.0
 
     def _validate(self) -> None:
-        result = validate(self.learner.average.model, self.plan, self.watched, self.team)
+        result = validate(self._kept_model(), self.plan, self.watched, self.team)
         self._report({f"val/{result.protocol}/ap": result.ap, f"val/{result.protocol}/ap50": result.ap50})
 
     def _report(self, values: dict[str, float]) -> None:

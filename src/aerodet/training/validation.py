@@ -23,7 +23,6 @@ def watched_images(data: Dataset) -> list[Sample]:
 
 def validate(model: Detector, plan: Plan, samples: Sequence[Sample], team: Team) -> Score:
     """Shares are uneven rather than padded, so each image counts once. Every worker gets the score."""
-    team.share_buffers(model)
     predictor = Predictor(torch_network(model, plan.detector.train.precision), **plan.predictor_settings())
     own = [predictor(sample.location.read(), SCORING_CONFIDENCE) for sample in samples[team.rank :: team.size]]
     shares = team.gather(own)
