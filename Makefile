@@ -4,9 +4,9 @@ export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: run test test-slow lint install tools pipelines
 
-# MFEFNet is narrowed to a quarter of its width, so that it learns something in a minute or two on a CPU.
+# MFEFNet is narrowed to a quarter of its width, so that it learns something in a minute on a CPU.
 run: install
-	$(BIN)/aerodet run --data demo --detectors scout-n,mfp-yolo,mfefnet --minutes 1.5 --set mfefnet:width=0.25
+	$(BIN)/aerodet run --data demo --detectors scout-n,mfp-yolo,mfefnet --minutes 1 --set mfefnet:width=0.25
 	@echo "(These commands need: source .venv/bin/activate)"
 
 test: install tools

@@ -53,7 +53,7 @@ def train_and_predict(data: Dataset, minutes: float, sliced: bool, folder: Path)
     (folder / "task.json").write_text(json.dumps(task))
     offline = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(settings.parent)}
     with (RESULTS / "peer.log").open("w") as log:
-        command = [PYTHON, "-P", Path(__file__).with_name("peer_program.py")]
+        command = [str(PYTHON), "-P", str(Path(__file__).with_name("peer_program.py"))]
         subprocess.run(command, cwd=folder, env=os.environ | offline, stdout=log, stderr=log, check=True)
 
     answer = json.loads((folder / "answer.json").read_text())

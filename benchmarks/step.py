@@ -53,7 +53,7 @@ def _seconds(step: Callable[[], object], repeats: int = 3) -> float:
 def plain_step(plan: Plan) -> float:
     """Only the network's forward and backward pass on as many pixels, in fp32 and the default memory layout."""
     train = plan.detector.train
-    model = Detector(plan.detector, len(plan.classes)).to(DEVICE, memory_format=torch.contiguous_format)
+    model = Detector(plan.detector, len(plan.classes)).to(DEVICE).to(memory_format=torch.contiguous_format)
     images = torch.rand(train.batch, 3, train.crop, train.crop, device=DEVICE)
     return _seconds(lambda: model(images).square().mean().backward())
 

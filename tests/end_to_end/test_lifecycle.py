@@ -23,7 +23,7 @@ def test_a_stopped_run_resumes_and_a_worse_one_does_not_replace_it(home, visdron
         return max((path.name for path in home.glob("store/runs/*/detectors/*/checkpoints/step-*")), default="")
 
     data = shutil.copytree(visdrone_folder, tmp_path / "scenes")
-    with start("run", "--data", data, *SCOUT, "--epochs", 12, "--set", "train.checkpoint_seconds=0.5") as first:
+    with start("run", "--data", data, *SCOUT, "--epochs", 6, "--set", "train.checkpoint_seconds=0.5") as first:
         wait_for(newest_checkpoint)
         first.kill()
     wait_for(lambda: not processes_of(home), seconds=20)
@@ -43,7 +43,9 @@ def test_a_stopped_run_resumes_and_a_worse_one_does_not_replace_it(home, visdron
     assert result["champion"]["ap50"] > 0.5
     assert len(list(home.glob("store/runs/*/detectors/*/checkpoints/step-*"))) == 2
 
-    worse = aerodet_json("run", "--data", visdrone_folder, *SCOUT, "--epochs", 1, "--set", "train.lr=1e-5")
+    worse = aerodet_json(
+        "run", "--data", visdrone_folder, *SCOUT, "--epochs", 1, "--set", "train.lr=1e-5", "--set", "image_size=128"
+    )
     assert worse["detectors"][0]["version"] == 2
     assert worse["champion"] == result["champion"]
     assert len(list(home.glob("store/data/*"))) == 1
@@ -61,7 +63,7 @@ def test_the_pipelines_own_form_with_one_detector_that_diverges(home, visdrone_f
     }
     code = (
         "import json, pathlib, sys; from aerodet.platform.launch.runner import execute_pipeline; "
-        "execute_pipeline('train', pathlib.Path(sys.argv[1]), **json.loads(sys.argv[2]))"
+        "execute_pipeline('train', pathlib.Path(sys.argv[1]), json.loads(sys.argv[2]))"
     )
     done = subprocess.run([sys.executable, "-c", code, tmp_path, json.dumps(form)], capture_output=True, text=True)
     assert "mfp-yolo diverged" in done.stdout + done.stderr
@@ -85,7 +87,7 @@ def test_a_run_listens_on_loopback_only_and_calls_nobody(home, tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", tmp_path / "calls"]
     # As a user's shell would be: without the switches that importing the platform has set in this process.
     plain = {name: value for name, value in os.environ.items() if name in ("PATH", "HOME", "AERODET_HOME")}
-    options = [*SCOUT, "--epochs", 1, "--workers", 2, "--set", "image_size=128"]
+    options = [*SCOUT, "--epochs", 1, "--workers", 2, "--set", "image_size=64"]
     done = aerodet("run", "--data", "demo", *options, command=[*isolate, *trace, *COMMAND], env=plain)
     assert "on generated data" in done.stdout
 

@@ -31,6 +31,7 @@ print(json.dumps(model.predict(images, params={"confidence": 0.001})["detections
 def result(using, servers, visdrone_folder):
     with using(servers):
         options = ["--detectors", "mfefnet,mfp-yolo", "--workers", 2, "--epochs", 3, "--set", "width=0.25"]
+        options += ["--set", "mfefnet:width=0.125", "--set", "mfefnet:image_size=192"]
         yield aerodet_json("run", "--data", visdrone_folder, *options)
 
 
@@ -104,21 +105,23 @@ def test_a_pulled_model_works_offline(images, tmp_path, monkeypatch):
         api.load(folder)
 
 
-def test_predict_skips_a_broken_file_and_never_replaces_an_original(images, tmp_path):
-    source = shutil.copytree(images, tmp_path / "flight 1" / "day")
-    (source / "broken.jpg").write_text("no image")
-    done = api.predict("scenes", source.parent, tmp_path / "out")
-    assert (done.images, [path.name for path in done.unreadable]) == (7, ["broken.jpg"])
-    assert len(list((tmp_path / "out" / "day").glob("*.jpg"))) == 7
-    for given in (source, next(source.glob("generated*"))):
-        with pytest.raises(api.UserError, match="mixed with the originals"):
-            api.predict("scenes", given, source)
+def test_predict_skips_a_broken_file_and_replaces_nothing_of_the_users(images, tmp_path):
+    split = shutil.copytree(images.parent, tmp_path / "flight 1")
+    (split / "images" / "broken.jpg").write_text("no image")
+    originals = {path: path.read_bytes() for path in split.glob("*/*")}
+    for _ in range(2):
+        done = api.predict("scenes", split, out=split)
+        assert (done.images, [path.name for path in done.unreadable]) == (7, ["broken.jpg"])
+    assert len(list(split.glob("images/*.boxes.jpg"))) == 7
+    with pytest.raises(api.UserError, match="not a result file"):
+        api.predict("scenes", split / "images", split / "annotations", format="visdrone")
+    assert {path: path.read_bytes() for path in originals} == originals
 
 
 def test_a_run_starts_from_a_registered_model_with_other_classes(result):
     options = ["--data", "demo", "--epochs", 1, "--set", "train.init=scenes@best-mfp-yolo", "--detectors", "mfp-yolo"]
     assert "whose width is 0.25, not 1.0" in aerodet("run", *options, status=2).stderr
-    aerodet("run", *options, "--set", "width=0.25", "--set", "image_size=192", "--set", "train.lr=1e-9")
+    aerodet("run", *options, "--set", "width=0.25", "--set", "image_size=64", "--set", "train.lr=1e-9")
     parent, child = (Workspace().open_model(name) for name in ("scenes@best-mfp-yolo", "demo"))
     assert child.plan.detector.train.init.startswith("scenes/")
     assert child.plan.classes != parent.plan.classes

@@ -8,12 +8,13 @@ from pydantic import BaseModel
 from aerodet.api.display import track, warn
 from aerodet.api.registry import open_model
 from aerodet.data.ingest import IMAGE_SUFFIXES, visible
-from aerodet.data.visdrone import write_results
+from aerodet.data.visdrone import holds_results, write_results
 from aerodet.errors import UserError
 from aerodet.inference.draw import draw, jpeg
 from aerodet.inference.runtime import DEFAULT_CONFIDENCE, ImageError, decode
 
-SUFFIXES = {"picture": ".jpg", "visdrone": ".txt"}
+# A picture's suffix keeps it from replacing an original, and from being taken for one the next time.
+SUFFIXES = {"picture": ".boxes.jpg", "visdrone": ".txt"}
 
 
 class Predicted(BaseModel):
@@ -70,20 +71,20 @@ def _targets(source: Path, out: Path, suffix: str) -> dict[Path, Path]:
         raise UserError(f"There is no file or folder {source}.")
     if out.is_file():
         raise UserError(f"{out} is a file; give a folder to write into.")
-    if source.is_dir():
-        root = source.resolve()
-        below = (path for path in sorted(root.rglob("*")) if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file())
-        names = [path.relative_to(root) for path in below if all(map(visible, path.relative_to(root).parts))]
-    else:
-        root, names = source.parent.resolve(), [Path(source.name)]
+    root, names = (source, _images_below(source)) if source.is_dir() else (source.parent, [Path(source.name)])
     if not names:
         raise UserError(f"{source} holds no images.")
-    # Pictures among the originals could replace one, and would be taken for input the next time.
-    if suffix in IMAGE_SUFFIXES and (out.is_relative_to(root) if source.is_dir() else out == root):
-        raise UserError(f"Pictures would be mixed with the originals in {root}; give an output folder outside it.")
 
     targets = {root / name: out / name.with_suffix(suffix) for name in names}
-    target, uses = Counter(targets.values()).most_common(1)[0]
-    if uses > 1:
-        raise UserError(f"{uses} images are called {target.stem} and would share {target}; rename them.")
+    for target, uses in Counter(targets.values()).items():
+        if uses > 1:
+            raise UserError(f"{uses} images differ only in their suffix, and would share {target}; rename them.")
+        if suffix == SUFFIXES["visdrone"] and target.exists() and not holds_results(target):
+            raise UserError(f"{target} is not a result file, and would be replaced; give another output folder.")
     return targets
+
+
+def _images_below(folder: Path) -> list[Path]:
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    images = (name for name in names if name.suffix.lower() in IMAGE_SUFFIXES and all(map(visible, name.parts)))
+    return sorted(name for name in images if not name.name.endswith(SUFFIXES["picture"]))

@@ -142,9 +142,8 @@ def _execute(run: Run) -> Result:
             raise AerodetError(f"The run was cancelled; {how_to_resume}.")
         if exit_status:
             tracker.set_status(run.id, "FAILED")
-            if failure := run.get(Failure):
-                failure.throw()
-            raise AerodetError(f"The run ended unexpectedly; see {local.log}, and {how_to_resume}.")
+            unexplained = Failure(message=f"The run ended unexpectedly; see its log, and {how_to_resume}.")
+            (run.get(Failure) or unexplained).throw()
     return _result(run)
 
 

@@ -57,6 +57,11 @@ def write_results(path: Path, detections: Detections) -> None:
     np.savetxt(path, rows, fmt="%.2f,%.2f,%.2f,%.2f,%.6f,%d,-1,-1")
 
 
+def holds_results(path: Path) -> bool:
+    """Tells a result file from a label file, which has the same name."""
+    return all(row.endswith(b",-1,-1") for row in path.read_bytes().split())
+
+
 def read_results(path: Path) -> Detections:
     """One image's result file, without the categories that are never scored."""
     rows, _ = _read_rows(path)

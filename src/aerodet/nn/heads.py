@@ -37,7 +37,7 @@ class Head(nn.Module):
             y = (torch.arange(height // stride, device=anchors.device)[:, None, None] + 0.5) * stride
             x = (torch.arange(width // stride, device=anchors.device)[None, :, None] + 0.5) * stride
             zero = 0 * (y + x + anchors[:, 0])  # broadcasts in a way that exports with a free image size
-            columns = [x, y, anchors[:, 0], anchors[:, 1], stride]
+            columns: list[Tensor | int] = [x, y, anchors[:, 0], anchors[:, 1], stride]
             levels.append(torch.stack([zero + column for column in columns], dim=-1).reshape(-1, 5))
         return torch.cat(levels)
 

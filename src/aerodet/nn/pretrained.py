@@ -1,6 +1,7 @@
 """A timm classifier as Scout's backbone."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import timm
 import torch
@@ -42,9 +43,9 @@ class TimmBackbone(Backbone):
         return [narrow(x) for narrow, x in zip(self.narrow, maps, strict=True)]
 
 
-def _features(name: str, pretrained: bool) -> timm.models.FeatureListNet:
+def _features(name: str, pretrained: bool) -> Any:
     try:
-        body = timm.create_model(name, pretrained, features_only=True, out_indices=(-4, -3, -2, -1))
+        body: Any = timm.create_model(name, pretrained, features_only=True, out_indices=(-4, -3, -2, -1))
     except (OSError, RuntimeError, AssertionError) as error:
         raise UserError(f"The timm backbone {name} cannot be loaded ({str(error).splitlines()[0]}).") from None
     if body.feature_info.reduction() != STRIDES or getattr(body, "output_fmt", "NCHW") != "NCHW":

@@ -88,8 +88,9 @@ class RunFolder:
         return record
 
     def put(self, record: BaseModel) -> None:
-        # Keys that were never set stay so: in a request they are the ones that the recipe may choose.
-        self.store.write(self._key_of(type(record)), record.model_dump_json(indent=2, exclude_unset=True).encode())
+        # The keys that a request leaves unset are the ones that the recipe may choose, so they stay unset.
+        text = record.model_dump_json(indent=2, exclude_unset=isinstance(record, Request))
+        self.store.write(self._key_of(type(record)), text.encode())
 
     def remove(self, kind: type[BaseModel]) -> None:
         self.store.delete(self._key_of(kind))

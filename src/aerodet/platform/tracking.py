@@ -20,6 +20,7 @@ EXPERIMENT = "aerodet"
 PIPELINE_TAG = "aerodet.pipeline"
 PARENT_TAG = "mlflow.parentRunId"
 PROBE_SECONDS = 4
+DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
 
 
 class Tracker:
@@ -51,8 +52,8 @@ class Tracker:
                 return
             if answer.status_code >= 500:
                 answer.raise_for_status()
-        elif address.hostname and address.port:
-            socket.create_connection((address.hostname, address.port), PROBE_SECONDS).close()
+        elif address.hostname and (port := address.port or DATABASE_PORTS.get(address.scheme.partition("+")[0])):
+            socket.create_connection((address.hostname, port), PROBE_SECONDS).close()
         elif address.scheme == "sqlite":
             # Two first runs at once would both create the tables.
             with FileLock(f"{address.path[1:]}.lock"):

@@ -62,7 +62,8 @@ def step(run: Run, label: str) -> Iterator[None]:
         yield
     except Exception as error:
         last_line = (str(error).strip().splitlines() or [""])[-1]
-        unforeseen = Failure(message=f"{label} failed ({type(error).__name__}: {last_line}).")
+        cause = f"{type(error).__name__}: {last_line}"
+        unforeseen = Failure(message=f"{label} failed ({cause}); the run's log has more, and the run can be resumed.")
         run.put(Failure.of(error) if isinstance(error, AerodetError) else unforeseen)
         run.workspace.tracker.set_status(run.id, "FAILED")
         raise

@@ -14,7 +14,7 @@ def train(job_key: str) -> None:
     if job.trained:
         return
     job.remove(Failure)
-    with step(job.run, f"Starting {job.detector}"), local_ray():
+    with step(job.run, f"Training {job.detector}"), local_ray():
         from aerodet.platform.ray.train import run_on_team
         from aerodet.steps.worker import train_in_team
 

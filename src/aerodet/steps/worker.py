@@ -22,13 +22,14 @@ CHECKPOINTS_KEPT = 2
 
 def train_in_team(job_key: str, team: Team) -> None:
     job = Job.at(job_key)
+    tracker = job.workspace.tracker  # outside the block, as only errors that every worker meets may end up there
     try:
         _train(job, team)
     except AerodetError as error:
         # It would only happen again, so it is recorded and not raised: Ray would restart the team.
         if team.leads:
             job.put(Failure.of(error))
-            job.workspace.tracker.set_status(job.tracked_id, "FAILED")
+            tracker.set_status(job.tracked_id, "FAILED")
 
 
 def _train(job: Job, team: Team) -> None:

@@ -20,7 +20,7 @@ from aerodet.platform.run import Activity, Run
 from aerodet.platform.workspace import Workspace
 
 
-def execute_pipeline(name: str, scratch: Path, **inputs: Any) -> None:
+def execute_pipeline(name: str, scratch: Path, inputs: dict[str, Any]) -> None:
     subprocess_task_handler.replace_python_executable = _use_interpreter
     local.init(
         local.SubprocessRunner(use_venv=False),
@@ -61,7 +61,7 @@ def main(run_id: str, scratch: Path) -> None:
         turn.acquire()
     run.put(Activity(label="Starting"))
     with local_ray():
-        execute_pipeline("train", scratch, run_id=run_id)
+        execute_pipeline("train", scratch, {"run_id": run_id})
 
 
 if __name__ == "__main__":
