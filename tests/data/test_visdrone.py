@@ -68,7 +68,9 @@ def test_faulty_boxes_are_left_out_and_named_by_line(split):
     ]
 
 
-@pytest.mark.parametrize("row", ["0 0.5 0.5 0.1 0.1", "1,2,3", "1,2,3,4,1,12,0,0", "1,2,nan,4,1,1,0,0", "x,y,w,h,s,c"])
+@pytest.mark.parametrize(
+    "row", ["0 0.5 0.5 0.1 0.1", "1,2,3", ",20,30,15,1,4,0,0", "1,2,3,4,1,12,0,0", "1,2,nan,4,1,1,0,0", "x,y,w,h,s,c"]
+)
 def test_a_row_that_cannot_be_read_is_named(split, row):
     (split / "annotations" / "a.txt").write_text(CLEAN + row)
     with pytest.raises(UserError, match=r"a\.txt, line 4"):

@@ -30,7 +30,7 @@ def test_an_installed_package_runs_the_main_job(source, home, visdrone_folder, t
     location = subprocess.check_output([python, "-c", "import aerodet.assets as a; print(a.MODELS)"], cwd=tmp_path)
     assert Path(location.decode().strip()).is_relative_to(packages)
 
-    arguments = ["--detectors", "mfefnet,mfp-yolo", "--epochs", 1, "--set", "width=0.25", "--set", "image_size=192"]
+    arguments = ["--detectors", "mfefnet,mfp-yolo", "--epochs", 1, "--set", "width=0.125", "--set", "image_size=128"]
     result = aerodet_json(
         "run", "--data", visdrone_folder, *arguments, command=[python.with_name("aerodet")], cwd=tmp_path
     )

@@ -22,7 +22,7 @@ from aerodet.steps.begin import begin
 
 State = Literal["running", "finished", "failed", "cancelled", "interrupted"]
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 1
 CANCEL_SECONDS = 30
 _STATES: dict[str, State] = {"FINISHED": "finished", "FAILED": "failed", "KILLED": "cancelled"}
 

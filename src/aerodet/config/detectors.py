@@ -85,7 +85,9 @@ def explain(error: ValidationError) -> str:
     key = ".".join(path)
     if first["type"] == "extra_forbidden":
         return f"{key} is not one of its keys"
-    message = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    message = (
+        first["msg"].removeprefix("Value error, ").replace("Input should", "should").replace("String should", "should")
+    )
     if first["type"] in ("value_error", "missing", "union_tag_invalid"):
         return f"{key}: {message}" if key else message
     return f"{key} {message}, not {first['input']!r}"

@@ -90,7 +90,7 @@ def _read_rows(path: Path) -> tuple[np.ndarray, np.ndarray]:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     rows, lines = [], []
     for number, line in enumerate(text.splitlines(), 1):
-        if not (content := line.strip(", \t")):
+        if not (content := line.rstrip(", \t")):
             continue
         try:
             x, y, w, h, score, category, *rest = map(float, content.split(","))

@@ -15,7 +15,13 @@ ONE_MACHINE = {
     "GLOO_SOCKET_IFNAME": "lo",
     "NCCL_SOCKET_IFNAME": "lo",
     "RAY_AUTH_MODE": "token",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",  # a relative path in the user's variables holds in the workers too
+    # Ray's housekeeping takes its time from the training, and nothing here reads these.
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_enable_metrics_collection": "0",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+    "RAY_DEDUP_LOGS_SKIP_REGEX": "Failed to query Ray Train Controller",  # said every second without a dashboard
     "RAY_worker_niceness": "0",  # at Ray's default of 15, any other program starves the training
     # By default an idle thread spins for milliseconds, so one other busy program makes training many times slower.
     "GOMP_SPINCOUNT": "3000",
