@@ -74,7 +74,7 @@ def plan_for(detector, data, settings=None, *, recipe="fast", workers=1, device=
 
 
 def aerodet(*arguments, status=0, command=COMMAND, **options):
-    done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+    done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options)
     assert done.returncode == status, done.stderr + last_log()
     return done
 

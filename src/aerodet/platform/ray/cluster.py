@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import shlex
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,10 +36,12 @@ def local_ray() -> Iterator[None]:
 
     Ray reads its settings when it is imported, so enter this before that.
     """
+    # Ray starts its workers through a shell, and would wait for ever if the interpreter's path holds a space.
+    workers = {"py_executable": shlex.quote(sys.executable)}
     if address := os.environ.get(ADDRESS_VARIABLE):
         import ray
 
-        with ray.init(address):
+        with ray.init(address, runtime_env=workers):
             yield
         return
 
@@ -47,7 +51,9 @@ def local_ray() -> Iterator[None]:
     # Ray's sockets lie in this folder, and the path of a socket must be short.
     with tempfile.TemporaryDirectory(prefix="ray", dir=os.environ.get("RAY_TMPDIR", "/tmp")) as state:
         with _private_home(Path(state)):
-            context = ray.init("local", include_dashboard=False, object_store_memory=2**27, _temp_dir=state)
+            context = ray.init(
+                "local", include_dashboard=False, object_store_memory=2**27, runtime_env=workers, _temp_dir=state
+            )
         with context:
             os.environ[ADDRESS_VARIABLE] = ray.get_runtime_context().gcs_address
             try:
