@@ -79,8 +79,9 @@ def test_reduced_precision_gives_about_the_same_loss(name, precision, small, tmp
     assert losses[1] == pytest.approx(losses[0], rel=0.1)
 
 
-def test_a_diverged_training_stops_and_keeps_no_checkpoint_of_it(small, tmp_path):
-    trainer = trainer_for(plan_for("scout-n", small, {"train.lr": 1e30}), small, tmp_path)
+@pytest.mark.parametrize("batch", [4, 48], ids=["midway", "in its only step"])
+def test_a_diverged_training_stops_and_keeps_no_checkpoint_of_it(batch, small, tmp_path):
+    trainer = trainer_for(plan_for("scout-n", small, {"train.lr": 1e30, "train.batch": batch}), small, tmp_path)
     with pytest.raises(AerodetError, match="diverged"):
         trainer.fit()
     assert not list(tmp_path.glob("*.safetensors"))

@@ -19,6 +19,9 @@ class Average:
     def update(self, steps: int) -> None:
         torch._foreach_lerp_(self._own, self._source, 1 - self.decay(steps))
 
+    def all_finite(self) -> Tensor:
+        return torch.stack(torch._foreach_norm(self._own)).isfinite().all()
+
     def decay(self, steps: int) -> float:
         """The paper recipes' ramp; without one, a memory of the last fiftieth of the steps so far."""
         return 0.9999 * (1 - math.exp(-steps / self.ramp) if self.ramp else steps / (steps + 50))

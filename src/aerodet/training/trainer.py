@@ -138,6 +138,8 @@ class Trainer:
 
     def _report_losses(self) -> None:
         terms = torch.stack([torch.stack(list(step.values())) for step in self._unreported]).mean(0)
+        # A loss is taken before its update, so it would not show that the last update broke the weights.
+        terms = terms.where(self.learner.average.all_finite(), torch.nan)
         losses = dict(zip(self._unreported[0], self.team.total(terms).tolist(), strict=True))
         if not math.isfinite(loss := sum(losses.values())):
             raise AerodetError(
@@ -171,9 +173,9 @@ class Trainer:
             self.learner.save(file, {"seconds": self.seconds, "plan": self.plan.model_dump(mode="json")})
             self.reporter.checkpoint(self.progress, file)
         interval = self.plan.detector.train.checkpoint_seconds
-        self._next_checkpoint = self.seconds + (
-            interval and max(interval, (time.monotonic() - began) / CHECKPOINT_SHARE)
-        )
+        if interval:
+            interval = max(interval, (time.monotonic() - began) / CHECKPOINT_SHARE)
+        self._next_checkpoint = self.seconds + interval
 
 
 def _tune_process() -> None:
