@@ -38,7 +38,7 @@ def test_each_detector_overfits_a_few_images(name, device, demo, tmp_path):
     few = demo.split("train")[:2]
     data = replace(demo, samples=few + [replace(sample, split="val") for sample in few])
     settings = {"train.crop": 128, "train.batch": 4, "train.scale": [1, 1], "train.flip": 0, "train.hsv": [0, 0, 0]}
-    plan = plan_for(name, data, settings, epochs=100, device=device)
+    plan = plan_for(name, data, settings, epochs=70, device=device)
     trainer = trainer_for(plan, data, tmp_path, device)
     assert validate(trainer.fit(), plan, few, trainer.team).ap50 > 0.9
 

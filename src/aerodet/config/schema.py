@@ -69,6 +69,7 @@ class Training(Section):
 
     seed: int = Field(0, ge=0, lt=2**63)
     init: str | None = None
+    norm_bias: float = 0.0
     batch: PositiveInt = 0
     accumulate: PositiveInt = 1
     crop: Side = 0

@@ -15,6 +15,7 @@ from aerodet.inference.folder import ModelFolder
 from aerodet.inference.pytorch import autocast
 from aerodet.losses.detection import DetectionLoss
 from aerodet.nn.detector import Detector
+from aerodet.nn.layers import Conv
 from aerodet.nn.transfer import transfer
 from aerodet.training.average import Average
 from aerodet.training.checkpoint import read_checkpoint, write_checkpoint
@@ -33,6 +34,9 @@ class Learner:
         self.steps = 0
         torch.manual_seed(settings.seed)
         self.model = Detector(plan.detector, len(plan.classes)).to(team.device)
+        for layer in self.model.modules():
+            if isinstance(layer, Conv):
+                nn.init.constant_(layer.norm.bias, settings.norm_bias)
         if start:
             transfer(start.detector(), start.plan.classes, self.model, plan.classes)
         else:

@@ -133,11 +133,14 @@ def _fast(
         crops = max(min(max(batch_pixels, worthwhile), 2 * 640**2) / crop**2, 4)
 
     strength = float(np.clip(math.log(max(epochs, 1) / 4) / math.log(25), 0, 1))  # 0 up to 4 epochs, 1 from 100
+    deep = config.backbone.kind == "elan"
     return {
         "crop": crop,
         "batch": workers * math.ceil(crops / workers),
         "scale": (round(0.8 - 0.3 * strength, 2), round(1.25 + 0.35 * strength, 2)),
         "hsv": tuple(round(mild + strength * (hard - mild), 3) for mild, hard in [(0, 0.015), (0.15, 0.7), (0.2, 0.4)]),
-        # Only this backbone needs it: the others score as well or better with the crops' own statistics.
-        "calibration_batches": int(np.clip(scale, 1, 16)) if config.backbone.kind == "elan" else 0,
+        # The shallow networks score as well or better with the crops' own statistics.
+        "calibration_batches": int(np.clip(scale, 1, 16)) if deep else 0,
+        # Activations that start on their straight part let a deep network with few shortcuts learn at once.
+        "norm_bias": 1.0 if deep else 0.0,
     }
