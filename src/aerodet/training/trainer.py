@@ -183,7 +183,6 @@ def _tune_process() -> None:
     torch.set_flush_denormal(True)
     if platform.libc_ver()[0] == "glibc":
         # Keep large freed blocks, or each step takes page faults on all of its activations anew.
-        # The padding does that for the heaps of other threads than the main one, and Ray trains in such a thread.
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        for option, size in {trim_threshold: 2**31 - 1, top_pad: 2**27, mmap_threshold: 2**31 - 1}.items():
-            ctypes.CDLL(None).mallopt(option, size)
+        trim_threshold, mmap_threshold = -1, -3
+        for option in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(option, 2**31 - 1)
