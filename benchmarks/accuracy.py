@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from aerodet.config.detectors import load_detector, parse_settings
 from aerodet.config.schema import Budget
@@ -67,7 +68,9 @@ def plot(rows: list[Row], path: Path) -> None:
         points = sorted((row.minutes, 100 * row.score.ap50) for row in rows if row.label == label)
         axes.plot(*zip(*points, strict=True), "s--" if label.startswith("Ultralytics") else "o-", label=label)
     axes.set(xscale="log", xlabel="minutes of training", ylabel=f"AP50 ({rows[0].score.protocol})", ylim=(0, None))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.set_title(hardware(), fontsize=9)
     axes.grid(alpha=0.3, which="both")
     axes.legend()
