@@ -1,38 +1,46 @@
 """Accuracy for training time: the peer and aerodet in turn, from random weights, on the same data, cores and scorer.
 
 Each run is NAME:MINUTES, with settings after further colons, such as scout-n:10:image_size=640.
-The peer's names are yolo11n and yolo11n-sliced.
+The peer's names are yolo11n, yolo11n-sliced and yolo11n-rect. The table keeps earlier runs from the same hardware;
+delete benchmarks/results/accuracy.jsonl to start afresh.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
+from pydantic import BaseModel
 
 from aerodet.config.detectors import load_detector, parse_settings
 from aerodet.config.schema import Budget
 from aerodet.data.dataset import Dataset
-from aerodet.data.source import read_source
+from aerodet.data.source import Reader
 from aerodet.evaluation.predictions import predict_samples
 from aerodet.evaluation.protocols import Score, score
 from aerodet.inference.pytorch import torch_network
 from aerodet.inference.runtime import Predictor
 from aerodet.training.recipe import make_plan
 from aerodet.training.team import Team
-from aerodet.training.trainer import Reporter, Trainer
+from aerodet.training.trainer import Trainer
 from benchmarks import peer
-from benchmarks.common import DEVICE, RESULTS, hardware, markdown
+from benchmarks.common import DEVICE, RESULTS, Rates, hardware, markdown
 
-RUNS = "yolo11n:10 yolo11n-sliced:10 yolo11n:30 scout-n:1 scout-n:10 scout-n:10:image_size=640 scout-n:40"
+RUNS = """
+    yolo11n:10 yolo11n-sliced:10 yolo11n-rect:10 yolo11n:30
+    scout-n:1 scout-n:10 scout-n:10:image_size=640 scout-n:40 mfp-yolo:10 mfefnet:40
+"""
+LOG = RESULTS / "accuracy.jsonl"
 
 
-class Row(NamedTuple):
+class Row(BaseModel):
+    run: str
+    hardware: str
     label: str
     minutes: float
     pixels_a_second: float
+    data_wait: float | None
     score: Score
 
 
@@ -40,23 +48,27 @@ def measure(run: str, data: Dataset, folder: Path) -> Row:
     name, minutes, *settings = run.split(":")
     val = data.split("val")
     if name.startswith("yolo11n"):
-        found, report = peer.train_and_predict(data, float(minutes), name.endswith("-sliced"), folder)
+        found, report = peer.train_and_predict(data, float(minutes), name.partition("-")[2], folder)
         label, seconds, pixels = f"Ultralytics {name}", report["seconds"], report["pixels"]
+        waiting = None
     else:
         config = load_detector(name, parse_settings(settings))
         plan = make_plan(config, "fast", Budget(minutes=float(minutes)), data, DEVICE)
-        trainer = Trainer(plan, data, folder, Team(DEVICE), Reporter())
-        predictor = Predictor(torch_network(trainer.fit()), **plan.predictor_settings())
+        trainer = Trainer(plan, data, folder, Team(DEVICE), rates := Rates())
+        predictor = Predictor.of(torch_network(trainer.fit()), plan.predictor_settings())
         found = list(predict_samples(predictor, val, data.classes))
         label, seconds = " ".join([name, *settings]), trainer.seconds
         pixels = trainer.progress.step * plan.crops_per_step * plan.detector.train.crop**2
-    return Row(label, seconds / 60, pixels / seconds, score(val, found, data.classes))
+        waiting = rates.median("data_wait")
+    figures = {"minutes": seconds / 60, "pixels_a_second": pixels / seconds, "data_wait": waiting}
+    return Row(run=run, hardware=hardware(), label=label, score=score(val, found, data.classes), **figures)
 
 
 def table(rows: list[Row]) -> str:
     cells = (
-        [label, f"{minutes:.1f}", f"{rate / 1e6:.2f}", f"{100 * result.ap50:.1f}", f"{100 * result.ap:.1f}"]
-        for label, minutes, rate, result in rows
+        [row.label, f"{row.minutes:.1f}", f"{row.pixels_a_second / 1e6:.2f}"]
+        + [f"{100 * figure:.1f}" for figure in (row.score.ap50, row.score.ap)]
+        for row in rows
     )
     return markdown(["trainer", "minutes", "megapixels/s", "AP50", "AP"], cells)
 
@@ -83,12 +95,15 @@ def main() -> None:
     parser.add_argument("runs", nargs="*", default=RUNS.split())
     arguments = parser.parse_args()
     RESULTS.mkdir(exist_ok=True)
-    rows: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
-        data = read_source(arguments.data, Path(scratch))
+        data = Reader(Path(scratch)).read(arguments.data)
         for run in arguments.runs:
             with tempfile.TemporaryDirectory() as folder:
-                rows.append(measure(run, data, Path(folder)))
+                row = measure(run, data, Path(folder))
+            with LOG.open("a") as log:
+                print(row.model_dump_json(), file=log)
+            logged = map(Row.model_validate_json, LOG.read_text().splitlines())
+            rows = list({each.run: each for each in logged if each.hardware == row.hardware}.values())
             (RESULTS / "accuracy.md").write_text(f"{hardware()}\n\n{table(rows)}")
             plot(rows, RESULTS / "accuracy.png")
             print(table(rows), flush=True)

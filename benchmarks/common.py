@@ -2,15 +2,32 @@
 
 import os
 import platform
+import statistics
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import torch
 
 from aerodet.training.recipe import best_precision
+from aerodet.training.trainer import Progress, Reporter
 
 DEVICE = torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
+CORES = len(os.sched_getaffinity(0))
 RESULTS = Path(__file__).parent / "results"
+
+torch.set_num_threads(CORES)
+
+
+class Rates(Reporter):
+    def __init__(self) -> None:
+        self.reports: list[dict[str, float]] = []
+
+    def metrics(self, progress: Progress, values: dict[str, float]) -> None:
+        if "train/data_wait" in values:
+            self.reports.append(values)
+
+    def median(self, name: str) -> float:
+        return statistics.median(report[f"train/{name}"] for report in self.reports)
 
 
 def hardware() -> str:
@@ -18,7 +35,7 @@ def hardware() -> str:
         name = torch.cuda.get_device_name(DEVICE)
     else:
         cpu = torch.cpu.get_capabilities().get("cpu_name", platform.machine())
-        name = f"{os.cpu_count()} cores of {cpu} ({torch.backends.cpu.get_cpu_capability()})"
+        name = f"{CORES} core{'s' * (CORES > 1)} of {cpu} ({torch.backends.cpu.get_cpu_capability()})"
     return f"{name}, {best_precision(DEVICE)}, torch {torch.__version__}"
 
 

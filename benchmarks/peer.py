@@ -34,14 +34,16 @@ def install() -> None:
     subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", *PACKAGES], check=True)
 
 
-def train_and_predict(data: Dataset, minutes: float, sliced: bool, folder: Path) -> tuple[list[Detections], Any]:
-    """yolo11n from random weights. Sliced, it learns from tiles of images at twice the size, and predicts at that size.
+def train_and_predict(data: Dataset, minutes: float, variant: str, folder: Path) -> tuple[list[Detections], Any]:
+    """yolo11n from random weights.
 
+    As `sliced`, it learns from tiles of images at twice the size, and predicts at that size. As `rect`, it learns from
+    whole images in batches of their own shape, without mosaics or padding.
     Returns its detections on val, and what it reports of its training.
     """
     if not PYTHON.exists():
         raise SystemExit("The peer is not installed; run `python -m benchmarks.peer` first.")
-    size = IMAGE_SIZE * (2 if sliced else 1)
+    size = IMAGE_SIZE * (2 if variant == "sliced" else 1)
     _write_yolo(data.split("train"), size, folder / "train")
     _write_yolo(data.split("train")[:1], size, folder / "unused")  # it validates at the end, whatever it is told
     (folder / "data.yaml").write_text(json.dumps({"train": "train", "val": "unused", "names": data.classes}))
@@ -49,7 +51,8 @@ def train_and_predict(data: Dataset, minutes: float, sliced: bool, folder: Path)
     shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), settings / "Arial.ttf")
 
     val = [str(sample.location.path) for sample in data.split("val")]
-    task = {"minutes": minutes, "size": IMAGE_SIZE, "predict_size": size, "gpu": DEVICE.type == "cuda", "val": val}
+    task = {"minutes": minutes, "size": IMAGE_SIZE, "predict_size": size, "rect": variant == "rect", "val": val}
+    task["gpu"] = DEVICE.type == "cuda"
     (folder / "task.json").write_text(json.dumps(task))
     offline = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(settings.parent)}
     with (RESULTS / "peer.log").open("w") as log:
@@ -72,7 +75,7 @@ def _write_yolo(samples: Sequence[Sample], size: int, folder: Path) -> None:
 def _tiles(sample: Sample, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     width, height = fitted_size(sample.width, sample.height, size)
     image, scale = resize(decode(sample.location.read()), (width, height)), width / sample.width
-    for x1, y1, x2, y2 in (sample.ignored * scale).round().astype(int).clip(0):
+    for x1, y1, x2, y2 in (sample.masked * scale).round().astype(int).clip(0):
         image[y1:y2, x1:x2] = PADDING_GREY  # the peer knows no ignored regions
     boxes = sample.boxes * scale
     w, h = min(width, IMAGE_SIZE), min(height, IMAGE_SIZE)

@@ -13,19 +13,27 @@ task = json.loads(Path("task.json").read_text())
 settings.update({name: False for name, value in settings.items() if value is True})  # no reporting or integrations
 
 # Left alone, it trains on all cores but one.
-torch.set_num_threads(os.cpu_count() or 1)
+torch.set_num_threads(len(os.sched_getaffinity(0)))
 torch.set_num_threads = lambda _: None  # type: ignore[assignment]
 
 batch = 64 if task["gpu"] else 4
-batch_ends: list[float] = []
+times: list[float] = []
+pixels: list[int] = []
 
 
-def note_batch(_: Any) -> None:
-    batch_ends.append(time.monotonic())
+def count_batches(trainer: Any) -> None:
+    preprocess = trainer.preprocess_batch
+
+    def counted(batch: Any) -> Any:
+        times.append(time.monotonic())
+        pixels.append(batch["img"][:, 0].numel())
+        return preprocess(batch)
+
+    trainer.preprocess_batch = counted
 
 
 model = YOLO("yolo11n.yaml")
-model.add_callback("on_train_batch_end", note_batch)
+model.add_callback("on_train_start", count_batches)
 model.train(
     data=str(Path("data.yaml").resolve()),
     project=str(Path("runs").resolve()),
@@ -42,14 +50,14 @@ model.train(
     cache="ram",
     val=False,
     plots=False,
+    rect=task["rect"],
 )
 
 last = YOLO(model.trainer.last)
 options = {"imgsz": task["predict_size"], "conf": 0.001, "max_det": 1000, "verbose": False}
-seconds = batch_ends[-1] - batch_ends[0]
 answer = {
     "detections": [last.predict(path, **options)[0].boxes.data.tolist() for path in task["val"]],
-    "seconds": seconds,
-    "pixels": (len(batch_ends) - 1) * batch * task["size"] ** 2,
+    "seconds": times[-1] - times[0],
+    "pixels": sum(pixels[:-1]),
 }
 Path("answer.json").write_text(json.dumps(answer))

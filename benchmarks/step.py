@@ -17,26 +17,14 @@ from aerodet.config.detectors import load_detector
 from aerodet.config.plan import Plan
 from aerodet.config.schema import Budget
 from aerodet.data.dataset import Dataset
-from aerodet.data.source import read_source
+from aerodet.data.source import Reader
 from aerodet.nn.detector import Detector
 from aerodet.training.recipe import make_plan
 from aerodet.training.team import Team
-from aerodet.training.trainer import Progress, Reporter, Trainer
-from benchmarks.common import DEVICE, hardware, markdown
+from aerodet.training.trainer import Reporter, Trainer
+from benchmarks.common import DEVICE, Rates, hardware, markdown
 
 CROWD = 5000
-
-
-class _Rates(Reporter):
-    def __init__(self) -> None:
-        self.reports: list[dict[str, float]] = []
-
-    def metrics(self, progress: Progress, values: dict[str, float]) -> None:
-        if "train/data_wait" in values:
-            self.reports.append(values)
-
-    def median(self, name: str) -> float:
-        return statistics.median(report[f"train/{name}"] for report in self.reports)
 
 
 def _seconds(step: Callable[[], object], repeats: int = 3) -> float:
@@ -50,6 +38,10 @@ def _seconds(step: Callable[[], object], repeats: int = 3) -> float:
     return statistics.median(times[1:])
 
 
+def _peak_bytes() -> int:
+    return 1024 * getrusage(RUSAGE_SELF).ru_maxrss
+
+
 def plain_step(plan: Plan) -> float:
     """Only the network's forward and backward pass on as many pixels, in fp32 and the default memory layout."""
     train = plan.detector.train
@@ -58,11 +50,11 @@ def plain_step(plan: Plan) -> float:
     return _seconds(lambda: model(images).square().mean().backward())
 
 
-def whole_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float]:
-    """Seconds a step in the real loop, with data, loss and optimiser, and the share of them spent waiting for data."""
-    rates = _Rates()
+def whole_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float, int]:
+    """Seconds a step in the real loop, the share of them spent waiting for data, and the process's peak of memory."""
+    rates = Rates()
     Trainer(plan.model_copy(update={"budget": Budget(minutes=0.25)}), data, cache, Team(DEVICE), rates).fit()
-    return plan.crops_per_step / rates.median("crops_per_second"), rates.median("data_wait")
+    return plan.crops_per_step / rates.median("crops_per_second"), rates.median("data_wait"), _peak_bytes()
 
 
 def crowd_bytes(plan: Plan, data: Dataset, cache: Path) -> float:
@@ -76,7 +68,7 @@ def crowd_bytes(plan: Plan, data: Dataset, cache: Path) -> float:
     for windows in (usual, usual, usual._replace(boxes=torch.cat([corners, corners + 20], -1), labels=labels)):
         trainer.learner.step([windows], 0)
         on_gpu = DEVICE.type == "cuda"
-        peaks.append(torch.cuda.max_memory_allocated() if on_gpu else 1024 * getrusage(RUSAGE_SELF).ru_maxrss)
+        peaks.append(torch.cuda.max_memory_allocated() if on_gpu else _peak_bytes())
     return peaks[2] - peaks[1]
 
 
@@ -91,18 +83,34 @@ def main() -> None:
     fresh = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
     with tempfile.TemporaryDirectory() as scratch, fresh:
         cache = Path(scratch)
-        data = read_source(arguments.data, cache)
+        data = Reader(cache).read(arguments.data)
         more = replace(data, samples=data.split("train") * arguments.copies + data.split("val"))
         for name in arguments.detectors:
             plan = make_plan(load_detector(name), "fast", Budget(minutes=10), data, DEVICE)
             plain = fresh.submit(plain_step, plan).result()
-            whole, waiting = fresh.submit(whole_step, plan, more, cache).result()
+            whole, waiting, peak = fresh.submit(whole_step, plan, more, cache).result()
             crowd = fresh.submit(crowd_bytes, plan, more, cache).result()
             batch = f"{plan.detector.train.batch} × {plan.detector.train.crop}²"
             rows.append(
-                [name, batch, f"{1e3 * plain:.0f}", f"{1e3 * whole:.0f}", f"{waiting:.1%}", f"{crowd / 1e6:.0f}"]
+                [
+                    name,
+                    batch,
+                    f"{1e3 * plain:.0f}",
+                    f"{1e3 * whole:.0f}",
+                    f"{waiting:.1%}",
+                    f"{peak / 1e6:.0f}",
+                    f"{crowd / 1e6:.0f}",
+                ]
             )
-    header = ["detector", "batch", "plain network, ms", "whole step, ms", "data wait", f"{CROWD:,} boxes, extra MB"]
+    header = [
+        "detector",
+        "batch",
+        "plain network, ms",
+        "whole step, ms",
+        "data wait",
+        "peak MB",
+        f"{CROWD:,} boxes, extra MB",
+    ]
     print(f"{hardware()}\n\n{markdown(header, rows)}")
 
 

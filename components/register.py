@@ -4,8 +4,8 @@ from components import IMAGE
 
 
 @dsl.component(base_image=IMAGE, install_kfp_package=False)
-def register(jobs: list[str]) -> str:
-    """Registers the jobs' models, moves the aliases, and returns the run's result as JSON."""
+def register(jobs: list[str]) -> list[str]:
+    """Registers the jobs' models, moves the aliases, and passes the jobs on."""
     from aerodet.steps.register import register
 
-    return register(jobs).model_dump_json()
+    return register(jobs)

@@ -14,5 +14,6 @@ loss:
   iou: giou
   cls: 1.0
   box: 4.0
+  obj: 1.0
 
 nms_iou: 0.55

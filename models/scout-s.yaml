@@ -1,6 +1,6 @@
 # Scout, this project's own anchor-free detector, in the size for GPUs.
 name: scout-s
-width: 2.5
+width: 3.0
 
 backbone:
   kind: plain
@@ -14,5 +14,6 @@ loss:
   iou: giou
   cls: 1.0
   box: 4.0
+  obj: 1.0
 
 nms_iou: 0.55

@@ -4,12 +4,9 @@ from aerodet.config.request import DEFAULT_DETECTORS
 from components.evaluate import evaluate
 from components.prepare import prepare
 from components.register import register
+from components.report import report
 from components.train import train
-
-
-def _step(task: dsl.PipelineTask, title: str) -> dsl.PipelineTask:
-    # Kubeflow caches by arguments, which say nothing of changed files. Steps find their own earlier work.
-    return task.set_display_name(title).set_caching_options(False)
+from pipelines.tasks import step
 
 
 @dsl.pipeline(name="aerodet-train")
@@ -24,10 +21,10 @@ def train_pipeline(
     name: str = "",
     run_id: str = "",
 ) -> str:
-    """Prepares the data, trains and evaluates each detector, and registers them.
+    """Prepares the data, trains and evaluates each detector, registers them, and reports.
 
     Args:
-        data: A VisDrone folder, or demo for generated data.
+        data: A folder, an archive, a data file or an s3:// URI, or demo for generated data.
         detectors: Names, with commas.
         epochs: Each detector's budget. Leave this or minutes at 0.
         minutes: Each detector's budget. With both at 0, the recipe chooses.
@@ -37,7 +34,7 @@ def train_pipeline(
         name: The name in the registry. The default is the data's folder.
         run_id: A run to go on with. It has its own data, detectors and settings, so the other inputs are not read.
     """
-    prepared = _step(
+    prepared = step(
         prepare(
             data=data,
             detectors=detectors,
@@ -53,6 +50,7 @@ def train_pipeline(
     )
     # A job's key is the loop's only input, because kfp.local gives the loop's item for any other task's output.
     with dsl.ParallelFor(prepared.output) as job:
-        trained = _step(train(job=job), "Train")
-        evaluated = _step(evaluate(job=trained.output), "Evaluate")
-    return _step(register(jobs=dsl.Collected(evaluated.outputs["Output"])), "Register").output
+        trained = step(train(job=job), "Train")
+        evaluated = step(evaluate(job=trained.output), "Evaluate")
+    registered = step(register(jobs=dsl.Collected(evaluated.outputs["Output"])), "Register")
+    return step(report(jobs=registered.output), "Report").outputs["Output"]

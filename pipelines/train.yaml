@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: aerodet-train
-# Description: Prepares the data, trains and evaluates each detector, and registers them.
+# Description: Prepares the data, trains and evaluates each detector, registers them, and reports.
 # Inputs:
 #    data: str [Default: 'demo']
 #    detectors: str [Default: 'scout-n,mfp-yolo,mfefnet']
@@ -107,6 +107,25 @@ components:
     outputDefinitions:
       parameters:
         Output:
+          parameterType: LIST
+  comp-report:
+    executorLabel: exec-report
+    inputDefinitions:
+      parameters:
+        jobs:
+          parameterType: LIST
+    outputDefinitions:
+      artifacts:
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+        scores:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+      parameters:
+        Output:
           parameterType: STRING
   comp-train:
     executorLabel: exec-train
@@ -140,7 +159,7 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef evaluate(job: str, scores: dsl.Output[dsl.Metrics]) -> str:\n\
-          \    \"\"\"Scores the job's model on the val split, and passes the job on.\"\
+          \    \"\"\"Scores the job's model on val and test, and passes the job on.\"\
           \"\"\n    from aerodet.steps.evaluate import evaluate\n\n    scores.metadata.update(evaluate(job))\n\
           \    return job\n\n"
         image: aerodet:0.1.0
@@ -191,10 +210,36 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(jobs: list[str]) -> str:\n    \"\"\"Registers the jobs'\
-          \ models, moves the aliases, and returns the run's result as JSON.\"\"\"\
-          \n    from aerodet.steps.register import register\n\n    return register(jobs).model_dump_json()\n\
+          \ *\n\ndef register(jobs: list[str]) -> list[str]:\n    \"\"\"Registers\
+          \ the jobs' models, moves the aliases, and passes the jobs on.\"\"\"\n \
+          \   from aerodet.steps.register import register\n\n    return register(jobs)\n\
           \n"
+        image: aerodet:0.1.0
+    exec-report:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - report
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef report(jobs: list[str], report: dsl.Output[dsl.HTML], scores:\
+          \ dsl.Output[dsl.Metrics]) -> str:\n    \"\"\"Writes the run's report beside\
+          \ its best detector's scores, and returns the run's result as JSON.\"\"\"\
+          \n    from aerodet.steps import report as step\n\n    result, figures =\
+          \ step.report(jobs, report.path)\n    scores.metadata.update(figures)\n\
+          \    return result.model_dump_json()\n\n"
         image: aerodet:0.1.0
     exec-train:
       container:
@@ -220,8 +265,8 @@ deploymentSpec:
           \ import train\n\n    train(job)\n    return job\n\n"
         image: aerodet:0.1.0
 pipelineInfo:
-  description: Prepares the data, trains and evaluates each detector, and registers
-    them.
+  description: Prepares the data, trains and evaluates each detector, registers them,
+    and reports.
   name: aerodet-train
 root:
   dag:
@@ -230,7 +275,7 @@ root:
         Output:
           valueFromParameter:
             outputParameterKey: Output
-            producerSubtask: register
+            producerSubtask: report
     tasks:
       for-loop-1:
         componentRef:
@@ -289,11 +334,26 @@ root:
                 producerTask: for-loop-1
         taskInfo:
           name: Register
+      report:
+        cachingOptions: {}
+        componentRef:
+          name: comp-report
+        dependentTasks:
+        - register
+        inputs:
+          parameters:
+            jobs:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: register
+        taskInfo:
+          name: Report
   inputDefinitions:
     parameters:
       data:
         defaultValue: demo
-        description: A VisDrone folder, or demo for generated data.
+        description: A folder, an archive, a data file or an s3:// URI, or demo for
+          generated data.
         isOptional: true
         parameterType: STRING
       detectors:

@@ -8,7 +8,8 @@ import pytest
 import aerodet.platform
 from aerodet.data.demo import generate_demo
 from aerodet.platform.servers import Servers
-from tests.helpers import subset, write_visdrone
+from tests.helpers import subset
+from tests.writers import write_visdrone
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,7 +15,8 @@ import torch
 
 from aerodet.config.detectors import load_detector
 from aerodet.config.schema import Budget
-from aerodet.data.dataset import Dataset, Location, Sample
+from aerodet.data.dataset import Dataset, Kind, Location, Marks, Sample
+from aerodet.data.source import Reader
 from aerodet.inference.runtime import Detections
 from aerodet.training.recipe import make_plan
 
@@ -23,32 +24,26 @@ COMMAND = [sys.executable, "-m", "aerodet"]
 DETECTORS = ["mfefnet", "mfp-yolo", "scout-n"]
 
 
-def write_visdrone(root, data):
-    """Write a data set in VisDrone's layout. Its classes become the first categories."""
-    for sample in data.samples:
-        folder = root / f"VisDrone2019-DET-{sample.split}"
-        for name in ("images", "annotations"):
-            (folder / name).mkdir(parents=True, exist_ok=True)
-        (folder / "images" / sample.name).write_bytes(sample.location.read())
-        rows = [(box, 1, label + 1) for box, label in zip(sample.boxes, sample.labels, strict=True)]
-        rows += [(box, 0, 0) for box in sample.ignored]
-        lines = []
-        for box, score, category in rows:
-            x1, y1, x2, y2 = box.round().astype(int)
-            lines.append(f"{x1},{y1},{x2 - x1},{y2 - y1},{score},{category},0,0\n")
-        (folder / "annotations" / f"{Path(sample.name).stem}.txt").write_text("".join(lines))
-    return root
-
-
 def subset(data, train, val):
     return replace(data, samples=data.split("train")[train] + data.split("val")[val])
 
 
-def sample_of(boxes=(), labels=None, ignored=(), *, path=Path("unused"), size=(1000, 1000), split="val"):
+def sample_of(boxes=(), labels=None, ignored=(), *, kinds=None, path=Path("unused"), size=(1000, 1000), split="val"):
     boxes = np.array(boxes, np.float32).reshape(-1, 4)
-    labels = np.array([0] * len(boxes) if labels is None else labels, np.int64)
     ignored = np.array(ignored, np.float32).reshape(-1, 4)
-    return Sample(path.name, split, Location(path), str(path), *size, boxes, labels, ignored)
+    labels = [*([0] * len(boxes) if labels is None else labels), *[-1] * len(ignored)]
+    kinds = [*([Kind.OBJECT] * len(boxes) if kinds is None else kinds), *[Kind.REGION] * len(ignored)]
+    marks = Marks(np.vstack([boxes, ignored]), np.array(labels, np.int64), np.array(kinds, np.uint8))
+    return Sample(path.name, split, Location(path), str(path), *size, marks)
+
+
+def with_marks(sample, **changes):
+    return replace(sample, marks=replace(sample.marks, **changes))
+
+
+def read(data):
+    """Whatever is unpacked lasts as long as the tests' workspace."""
+    return Reader(Path(os.environ["AERODET_HOME"])).read(data)
 
 
 def detections_of(boxes=(), scores=None, labels=None):

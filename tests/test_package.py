@@ -29,10 +29,11 @@ def test_every_public_name_resolves():
 def test_the_compiled_pipeline_is_current(tmp_path):
     subprocess.run([sys.executable, "-m", "pipelines", tmp_path], cwd=ROOT, check=True)
     fresh, committed = (
-        yaml.safe_load((folder / "train.yaml").read_text()) for folder in (tmp_path, ROOT / "pipelines")
+        {file.name: yaml.safe_load(file.read_text()) for file in folder.glob("*.yaml")}
+        for folder in (tmp_path, ROOT / "pipelines")
     )
     assert fresh == committed, "run `make pipelines`"
 
 
 def test_no_step_is_cached_by_its_arguments():
-    assert "enableCache: true" not in (ROOT / "pipelines" / "train.yaml").read_text()
+    assert {"enableCache: true" in file.read_text() for file in ROOT.glob("pipelines/*.yaml")} == {False}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from aerodet.errors import AerodetError, UserError
 
 if TYPE_CHECKING:
+    from aerodet.api.data import check, push
     from aerodet.api.detectors import models
     from aerodet.api.prediction import predict
     from aerodet.api.registry import load, promote, pull
@@ -20,6 +21,7 @@ __all__ = [
     "AerodetError",
     "UserError",
     "cancel",
+    "check",
     "down",
     "evaluate",
     "load",
@@ -27,6 +29,7 @@ __all__ = [
     "predict",
     "promote",
     "pull",
+    "push",
     "resume",
     "run",
     "runs",
@@ -34,6 +37,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "data": ["check", "push"],
     "detectors": ["models"],
     "prediction": ["predict"],
     "registry": ["load", "promote", "pull"],

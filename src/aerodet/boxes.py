@@ -2,6 +2,9 @@
 
 import numpy as np
 
+SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, np.inf)}
+"""COCO's ranges of area."""
+
 
 def sizes(boxes: np.ndarray) -> np.ndarray:
     """Widths and heights, (n, 2)."""
@@ -9,7 +12,7 @@ def sizes(boxes: np.ndarray) -> np.ndarray:
 
 
 def areas(boxes: np.ndarray) -> np.ndarray:
-    return sizes(boxes).prod(1)
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 
 
 def to_xywh(boxes: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ def refusal(*arguments):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["run", "--data", "/no/such/[b]folder"], "no folder /no/such/[b]folder"),
+        (["run", "--data", "/no/such/[b]folder"], "no folder or file /no/such/[b]folder"),
         (["run", "--data", "demo", "--detectors", "mfp-yollo"], "the nearest is mfp-yolo"),
         (["run", "--data", "demo", "--set", "loss.boxes=1"], "the nearest is loss.box"),
         (["run", "--data", "demo", "--epochs", "1", "--minutes", "1"], "not both"),

@@ -7,6 +7,7 @@ from aerodet.data import prepared
 from aerodet.data.demo import generate_demo
 from aerodet.data.prepared import MANIFEST, content_hash, open_prepared, prepared_files
 from aerodet.errors import UserError
+from tests.helpers import with_marks
 
 
 def write(data, folder):
@@ -27,8 +28,8 @@ def test_a_copy_in_several_shards_holds_everything(small, tmp_path, monkeypatch)
 
 def test_the_hash_follows_every_label_and_class(small):
     first, *rest = small.samples
-    edits = [{"boxes": first.boxes + 1}, {"labels": first.labels[::-1]}, {"ignored": first.boxes[:1]}, {"split": "val"}]
-    variants = [replace(small, samples=[replace(first, **edit), *rest]) for edit in edits]
+    edits = [with_marks(first, **{name: getattr(first.marks, name) + 1}) for name in ("boxes", "labels", "kinds")]
+    variants = [replace(small, samples=[edit, *rest]) for edit in [*edits, replace(first, split="val")]]
     assert len({content_hash(data) for data in [small, replace(small, classes=small.classes[::-1]), *variants]}) == 6
 
 

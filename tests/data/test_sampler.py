@@ -8,6 +8,7 @@ from aerodet.data.anchors import fit_anchors
 from aerodet.data.augment import augment
 from aerodet.data.cache import ImageCache
 from aerodet.data.sampler import Sampler
+from aerodet.inference.runtime import Sizing
 from tests.helpers import painted_data
 
 BOXES = [(10, 10, 34, 30), (90, 60, 120, 100), (160, 20, 185, 44)]
@@ -22,7 +23,7 @@ LAYOUTS = [
 
 def batch(folder, settings, numbers=range(24)):
     settings = Training(**{"hsv": (0, 0, 0)} | settings)
-    cache = ImageCache(painted_data(folder, BOXES, IGNORED).split("train"), 192, folder)
+    cache = ImageCache(painted_data(folder, BOXES, IGNORED).split("train"), Sizing(192, 4096, 1), folder)
     return augment(Sampler(cache, settings, 192).windows(numbers), settings.crop, torch.device("cpu"))
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -49,6 +50,7 @@ def test_a_stopped_run_resumes_and_a_worse_one_does_not_replace_it(home, visdron
     assert worse["detectors"][0]["version"] == 2
     assert worse["champion"] == result["champion"]
     assert len(list(home.glob("store/data/*"))) == 1
+    assert "The challenger is worse" in Path(worse["report"]).read_text()
     states = [(run["run_id"], run["state"]) for run in aerodet_json("runs", "list")]
     assert states == [(worse["run_id"], "finished"), (run_id, "finished")]
 

@@ -11,9 +11,8 @@ import cv2
 import pytest
 
 import aerodet as api
-from aerodet.data.source import read_source
 from aerodet.platform.workspace import Workspace
-from tests.helpers import aerodet, aerodet_json, detections_of, processes_of
+from tests.helpers import aerodet, aerodet_json, detections_of, processes_of, read
 from tests.reference import coco500_by_pycocotools
 
 WITHOUT_AERODET = """
@@ -67,8 +66,8 @@ def test_artifacts_are_in_minio_and_metrics_in_mlflow(result):
     assert len(workspace.tracker.client.get_metric_history(version.run_id, "val/coco500/ap")) == 3
 
 
-def test_the_registered_model_gives_its_registered_score_without_aerodet(result, visdrone_folder, tmp_path):
-    data = read_source(visdrone_folder, tmp_path, only="val")
+def test_the_registered_model_gives_its_registered_score_without_aerodet(result, images):
+    data = read(images.parent)
     command = [sys.executable, "-c", WITHOUT_AERODET, *(sample.location.path for sample in data.samples)]
     output = subprocess.check_output(command, env=os.environ | {"MLFLOW_ALLOW_PICKLE_DESERIALIZATION": "false"})
     predictions = [

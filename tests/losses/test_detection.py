@@ -24,7 +24,7 @@ class Case:
         self.config = load_detector(name, {"width": 0.1})
         self.head = Detector(self.config, CLASSES).head
         self.priors = self.head.priors(CROP, CROP)
-        self.raw = torch.randn(len(counts), len(self.priors), CLASSES + (4 if name == "scout-n" else 5))
+        self.raw = torch.randn(len(counts), len(self.priors), CLASSES + 5)
         self.raw[..., :4] *= 0.4
         self.raw.requires_grad_()
         corners = 70 * torch.rand(len(counts), max(counts), 2)
@@ -97,7 +97,7 @@ def plain_anchor_loss(case, assignment):
 
 
 def plain_aligned_loss(case):
-    target, box_term = torch.zeros_like(case.raw[..., 4:]), 0
+    target, box_term, cls_term = torch.zeros_like(case.raw[..., 4]), 0, 0
     for image in range(len(case.raw)):
         claims = []
         for box, corners in case.objects(image):
@@ -114,17 +114,20 @@ def plain_aligned_loss(case):
                     ):
                         continue
                     loss, overlap = box_loss("giou", case.predicted[image, index], corners, IMAGE_SIZE)
-                    score = case.raw[image, index, 4 + case.targets.labels[image, box]].sigmoid().item()
+                    numbers = case.raw[image, index]
+                    score = (numbers[4].sigmoid() * numbers[5:].softmax(0)[case.targets.labels[image, box]]).item()
                     options.append((score**0.5 * (1 - loss.item() / 2) ** 8, overlap.item(), index, box, loss))
             claims += sorted(options, reverse=True)[:4]
         won = [claim for claim in claims if claim[1] == max(other[1] for other in claims if other[2] == claim[2])]
         for fitness, _, index, box, loss in won:
             own = [claim for claim in won if claim[3] == box]
             weight = math.sqrt(fitness / max(claim[0] for claim in own)) * max(0.1, *(claim[1] for claim in own))
-            target[image, index, case.targets.labels[image, box]] = weight
+            target[image, index] = weight
+            cls_term += weight * F.cross_entropy(case.raw[image, index, 5:], case.targets.labels[image, box])
             box_term += weight * loss
-    cls = F.binary_cross_entropy_with_logits(case.raw[..., 4:], target, reduction="sum")
-    return {"box": case.config.loss.box * box_term / target.sum(), "cls": case.config.loss.cls * cls / target.sum()}
+    obj_term = F.binary_cross_entropy_with_logits(case.raw[..., 4], target, reduction="sum")
+    terms = {"box": box_term, "cls": cls_term, "obj": obj_term}
+    return {name: getattr(case.config.loss, name) * term / target.sum() for name, term in terms.items()}
 
 
 @pytest.mark.parametrize(

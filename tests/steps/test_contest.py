@@ -40,16 +40,19 @@ def arena(workspace, trained, small, tmp_path):
         def register(self, kind, data=small, seen=(), classes=None):
             plan, detector = trained[kind]
             plan = plan.model_copy(update={"classes": classes or plan.classes})
-            write_model(folder := tmp_path / uuid.uuid4().hex, detector, plan, [s.digest for s in seen], True)
+            write_model(folder := tmp_path / uuid.uuid4().hex, detector, plan, 1, [s.digest for s in seen], True)
             model, val = ModelFolder.open(folder), data.split("val")
             predictions = list(predict_samples(model.predictor(), val, data.classes))
             tags = {
                 "detector": kind,
                 "ap": str(score(val, predictions, data.classes).ap),
                 "data_hash": content_hash(data),
+                "predictions": "not/saved",
             }
             version = self.registry.register(self.name, model, workspace.tracker.start_run(kind, "train"), tags)
-            return Challenger(version, model, data, predictions, self.registry, self.said.append)
+            return Challenger(
+                version, model, val, data.classes, predictions, self.registry, self.said.append, tags["data_hash"]
+            )
 
         def contend(self, challenger):
             self.registry.contend(challenger.version, "champion", challenger.beats)

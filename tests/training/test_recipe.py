@@ -5,10 +5,16 @@ import torch
 
 from aerodet.config.plan import Plan
 from aerodet.errors import UserError
+from aerodet.inference.runtime import Sizing
 from aerodet.nn.detector import Detector
 from aerodet.training.optim import make_optimizers, orthogonalise, set_rates
 from aerodet.training.team import Team
-from tests.helpers import plan_for
+from tests.helpers import plan_for, with_marks
+
+
+def resized(sample, factor, objects_too):
+    sample = with_marks(sample, boxes=sample.marks.boxes * (factor if objects_too else 1))
+    return replace(sample, width=sample.width * factor, height=sample.height * factor)
 
 
 def test_a_plan_survives_the_store(small):
@@ -28,9 +34,23 @@ def test_a_longer_budget_gets_larger_batches_and_harder_augmentation(demo):
 
 
 def test_crops_grow_to_hold_large_objects(small):
-    large = replace(small, samples=[replace(s, boxes=s.boxes * 0 + (50, 20, 290, 220)) for s in small.samples])
+    large = replace(small, samples=[with_marks(s, boxes=s.marks.boxes * 0 + (50, 20, 290, 220)) for s in small.samples])
     plan = plan_for("scout-n", large)
     assert plan.detector.train.crop >= 240 * plan.image_size / 384
+
+
+def test_a_longer_budget_sees_objects_larger(demo):
+    photos = replace(demo, samples=[resized(sample, 8, objects_too=True) for sample in demo.samples])
+    short, long = (plan_for("scout-n", photos, minutes=minutes) for minutes in (0.1, 1000))
+    assert short.image_size < long.image_size
+
+
+def test_very_large_images_keep_their_scale_unless_a_size_is_asked_for(demo):
+    surveys = replace(demo, samples=[resized(sample, 30, objects_too=False) for sample in demo.samples])
+    assert Sizing(**plan_for("scout-n", surveys, epochs=1).sizing()).of(9000, 6000) == (9000, 6000)
+    assert Sizing(**plan_for("scout-n", surveys, {"image_size": 640}).sizing()).of(9000, 6000) == (640, 427)
+    assert Sizing(**plan_for("scout-n", demo, {"image_scale": 0.5}).sizing()).of(900, 600) == (450, 300)
+    assert Sizing(**plan_for("scout-n", replace(demo, format="dota")).sizing()).of(700, 500) == (700, 500)
 
 
 def test_a_batch_must_be_enough_for_the_workers(small):

@@ -7,14 +7,13 @@ from pydantic import BaseModel
 
 from aerodet.api.display import track, warn
 from aerodet.api.registry import open_model
-from aerodet.data.ingest import IMAGE_SUFFIXES, visible
-from aerodet.data.visdrone import holds_results, write_results
+from aerodet.data.tree import DRAWN_SUFFIX, IMAGE_SUFFIXES, ending, walk
 from aerodet.errors import UserError
+from aerodet.evaluation.results import holds_results, write_results
 from aerodet.inference.draw import draw, jpeg
-from aerodet.inference.runtime import DEFAULT_CONFIDENCE, ImageError, decode
+from aerodet.inference.runtime import ImageError, decode
 
-# A picture's suffix keeps it from replacing an original, and from being taken for one the next time.
-SUFFIXES = {"picture": ".boxes.jpg", "visdrone": ".txt"}
+SUFFIXES = {"picture": DRAWN_SUFFIX, "visdrone": ".txt"}
 
 
 class Predicted(BaseModel):
@@ -29,13 +28,13 @@ def predict(
     source: str | Path,
     out: str | Path,
     *,
-    confidence: float = DEFAULT_CONFIDENCE,
+    confidence: float | None = None,
     format: str = "picture",
 ) -> Predicted:
     """Write one file into `out` for the image `source`, or for each image in that folder and those below it."""
     if format not in SUFFIXES:
         raise UserError(f"There is no format {format!r}; choose {' or '.join(SUFFIXES)}.")
-    if not 0 <= confidence <= 1:
+    if confidence is not None and not 0 <= confidence <= 1:
         raise UserError(f"The confidence runs from 0 to 1, not {confidence:g}.")
     result = Predicted(out=Path(out).expanduser().resolve())
     targets = _targets(Path(source).expanduser().absolute(), result.out, SUFFIXES[format])
@@ -85,6 +84,4 @@ def _targets(source: Path, out: Path, suffix: str) -> dict[Path, Path]:
 
 
 def _images_below(folder: Path) -> list[Path]:
-    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    images = (name for name in names if name.suffix.lower() in IMAGE_SUFFIXES and all(map(visible, name.parts)))
-    return sorted(name for name in images if not name.name.endswith(SUFFIXES["picture"]))
+    return [path.relative_to(folder) for path in ending(walk(folder), *IMAGE_SUFFIXES)]

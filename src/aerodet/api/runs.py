@@ -1,28 +1,26 @@
-"""Starting, listing, resuming and cancelling runs of the train pipeline."""
+"""Starting, listing, resuming and cancelling runs."""
 
-import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from aerodet.api.display import console
-from aerodet.api.follow import Follower
+from aerodet.api.execution import POLL_SECONDS, execute, outcome
+from aerodet.config.data import Data
 from aerodet.config.request import DEFAULT_DETECTORS, Request
-from aerodet.data.source import locate
-from aerodet.errors import AerodetError, UserError
+from aerodet.data.source import recognisable
+from aerodet.errors import UserError
 from aerodet.platform.launch.here import LocalRun
-from aerodet.platform.run import Activity, Cancellation, Failure, Result, Run
+from aerodet.platform.run import Cancellation, Result, Run
+from aerodet.platform.tracking import PIPELINE_TAG
 from aerodet.platform.workspace import Workspace
 from aerodet.steps.begin import begin
+from aerodet.steps.scoring import Evaluation
 
 State = Literal["running", "finished", "failed", "cancelled", "interrupted"]
 
-POLL_SECONDS = 1
 CANCEL_SECONDS = 30
 _STATES: dict[str, State] = {"FINISHED": "finished", "FAILED": "failed", "KILLED": "cancelled"}
 
@@ -30,13 +28,14 @@ _STATES: dict[str, State] = {"FINISHED": "finished", "FAILED": "failed", "KILLED
 class RunInfo(BaseModel):
     run_id: str
     state: State
+    pipeline: str
     name: str
     detectors: str
     started: datetime
 
 
 def run(
-    data: str | Path,
+    data: Data,
     *,
     detectors: str | Sequence[str] = DEFAULT_DETECTORS,
     epochs: int | None = None,
@@ -51,7 +50,7 @@ def run(
     The budget, in epochs or in minutes, is each detector's. `settings` holds dotted keys, as `--set` takes them.
     """
     request = Request.checked(
-        locate(data, ("train", "val")),
+        recognisable(data),
         detectors=detectors,
         epochs=epochs,
         minutes=minutes,
@@ -60,7 +59,8 @@ def run(
         settings=settings,
         name=name,
     )
-    return _execute(begin(request))
+    execute(started := begin(request))
+    return outcome(started, Result)
 
 
 def runs() -> list[RunInfo]:
@@ -68,12 +68,15 @@ def runs() -> list[RunInfo]:
     return _list(Workspace())
 
 
-def resume(run_id: str) -> Result:
+def resume(run_id: str) -> Result | Evaluation:
     """Go on from the run's last checkpoints. A finished run gives its result again."""
     found, state = _find(run_id)
     if state == "running":
         raise UserError(f"The run {found.id} is still running.")
-    return _result(found) if state == "finished" else _execute(found)
+    kind = Result if found.pipeline == "train" else Evaluation
+    if state != "finished":
+        execute(found)
+    return outcome(found, kind)  # type: ignore[return-value]
 
 
 def cancel(run_id: str) -> RunInfo:
@@ -100,6 +103,7 @@ def _list(workspace: Workspace) -> list[RunInfo]:
             RunInfo(
                 run_id=info.run_id,
                 state=state or ("interrupted" if LocalRun(Run(workspace, info.run_id)).abandoned else "running"),
+                pipeline=tracked.data.tags[PIPELINE_TAG],
                 name=info.run_name,
                 detectors=tracked.data.params.get("detectors", ""),
                 started=datetime.fromtimestamp(info.start_time / 1000, UTC),
@@ -118,51 +122,4 @@ def _find(prefix: str) -> tuple[Run, State]:
     matches = [info for info in _list(workspace) if prefix and info.run_id.startswith(prefix)]
     if len(matches) != 1:
         raise UserError(f"{len(matches) or 'No'} runs have an id that starts with {prefix!r}; see `aerodet runs list`.")
-    found = Run(workspace, matches[0].run_id)
-    found.require(Request)
-    return found, matches[0].state
-
-
-def _execute(run: Run) -> Result:
-    local, tracker = LocalRun(run), run.workspace.tracker
-    how_to_resume = f"go on with `aerodet runs resume {run.id}`"
-    with local.claim():
-        for leftover in (Activity, Cancellation, Failure):
-            run.remove(leftover)
-        tracker.set_status(run.id, "RUNNING")
-        console.print(f"Run {run.id}; its log is {local.log}")
-        try:
-            exit_status = _follow(local)
-        except KeyboardInterrupt:
-            tracker.set_status(run.id, "KILLED")
-            console.print(f"The run was stopped; {how_to_resume}.")
-            raise
-        if exit_status is None:
-            tracker.set_status(run.id, "KILLED")
-            raise AerodetError(f"The run was cancelled; {how_to_resume}.")
-        if exit_status:
-            tracker.set_status(run.id, "FAILED")
-            unexplained = Failure(message=f"The run ended unexpectedly; see its log, and {how_to_resume}.")
-            (run.get(Failure) or unexplained).throw()
-    return _result(run)
-
-
-def _follow(local: LocalRun) -> int | None:
-    """The pipeline's exit status, or None if it was cancelled."""
-    follower = Follower(local.run)
-    with local.executing() as process, follower.bar:
-        while True:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(POLL_SECONDS)
-            follower.refresh()
-            if process.returncode is not None or local.run.get(Cancellation):
-                return process.returncode
-
-
-def _result(run: Run) -> Result:
-    """With the picture copied to this machine."""
-    result = run.require(Result)
-    picture = LocalRun(run).folder / Path(result.picture).name
-    picture.parent.mkdir(parents=True, exist_ok=True)
-    run.store.download(result.picture, picture)
-    return result.model_copy(update={"picture": str(picture)})
+    return Run(workspace, matches[0].run_id), matches[0].state

@@ -3,11 +3,11 @@
 import signal
 import sys
 
-from aerodet.cli import models, runs, servers
+from aerodet.cli import data, models, runs, scoring, servers
 from aerodet.cli.app import app
 from aerodet.errors import AerodetError, UserError
 
-__all__ = ["main", "models", "runs", "servers"]
+__all__ = ["data", "main", "models", "runs", "scoring", "servers"]
 
 
 def main() -> None:

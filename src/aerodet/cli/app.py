@@ -14,12 +14,28 @@ app = typer.Typer(
 )
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-Data = Annotated[str, typer.Option(help="A VisDrone folder, or 'demo' for generated data.")]
+DATA_HELP = "A folder, an archive, a YAML or COCO file, an s3:// URI, or 'demo'. Several are joined."
+Data = Annotated[list[str], typer.Option(help=DATA_HELP)]
+Format = Annotated[str | None, typer.Option(help="visdrone, uavdt, dota, coco, yolo or voc. [default: recognised]")]
+Classes = Annotated[
+    list[str] | None,
+    typer.Option("--class", metavar="OLD=NEW", help="Rename a class. The same NEW merges classes, and none drops one."),
+]
+GroupBy = Annotated[
+    str | None, typer.Option(metavar="REGEX", help="Where val is made, images with the same match stay together.")
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A setting such as loss.box=0.07, or mfp-yolo:loss.gamma=0.7."),
 ]
 MODEL_HELP = "name (its champion), name@alias, name/3, a models:/ URI, or a pulled folder."
+
+
+def data_of(paths: list[str], format: str | None, classes: list[str] | None, group_by: str | None) -> dict[str, Any]:
+    from aerodet.config.data import parse_classes
+
+    sources = [{"path": path, "format": format} for path in paths]
+    return {"sources": sources, "classes": parse_classes(classes or []), "group_by": group_by}
 
 
 def print_json(value: Any) -> None:

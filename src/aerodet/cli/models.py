@@ -1,11 +1,11 @@
-"""The commands that describe, score, fetch, promote and use models."""
+"""The commands that describe, fetch, promote and use models."""
 
 from typing import Annotated
 
 import typer
 
 import aerodet
-from aerodet.cli.app import MODEL_HELP, Data, Json, Settings, app, percent, print_json, print_table
+from aerodet.cli.app import MODEL_HELP, Json, Settings, app, print_json, print_table
 
 Registered = Annotated[str, typer.Argument(help="name (its champion), name@alias, name/3, or a models:/ URI.")]
 Out = Annotated[str, typer.Option(metavar="DIR", help="The folder to write.")]
@@ -31,36 +31,14 @@ def models(
         print("\n" + yaml.safe_dump(infos[0].config, sort_keys=False), end="")
 
 
-@app.command("eval")
-def evaluate(
-    data: Data,
-    model: Annotated[str | None, typer.Option(help=MODEL_HELP)] = None,
-    predictions: Annotated[str | None, typer.Option(metavar="DIR", help="A folder of VisDrone result files.")] = None,
-    split: Annotated[str | None, typer.Option(help="train, val or test. [default: val, or the only one]")] = None,
-    protocol: Annotated[str, typer.Option(help="coco500 or coco.")] = "coco500",
-    json: Json = False,
-) -> None:
-    """Score a model, or saved predictions, on a split."""
-    score = aerodet.evaluate(data, model=model, predictions=predictions, split=split, protocol=protocol)
-    if json:
-        print_json(score)
-        return
-    print(
-        f"AP {percent(score.ap)}, AP50 {percent(score.ap50)}, AP75 {percent(score.ap75)} "
-        f"({score.protocol}, {score.images:,} {'generated ' * (data == 'demo')}images)\n"
-    )
-    by_class = ([name, percent(ap), percent(score.ap50_by_class[name])] for name, ap in score.by_class.items())
-    print_table(["class", "AP", "AP50"], by_class)
-    print()
-    print_table(["size", "AP"], ([size, percent(ap)] for size, ap in score.by_size.items()))
-
-
 @app.command()
 def predict(
     model: Annotated[str, typer.Argument(help=MODEL_HELP)],
     source: Annotated[str, typer.Argument(help="An image, or a folder of images.")],
     out: Out,
-    conf: Annotated[float, typer.Option(help="The lowest score kept. For files to be scored, use 0.001.")] = 0.25,
+    conf: Annotated[
+        float | None, typer.Option(help="The lowest score kept; 0.001 for files to be scored. [default: the model's]")
+    ] = None,
     format: Annotated[str, typer.Option(help="picture, or visdrone for one result file an image.")] = "picture",
     json: Json = False,
 ) -> None:

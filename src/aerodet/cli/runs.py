@@ -5,7 +5,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import aerodet
-from aerodet.cli.app import Data, Json, Settings, app, percent, print_json, print_table
+from aerodet.cli.app import (
+    Classes,
+    Data,
+    Format,
+    GroupBy,
+    Json,
+    Settings,
+    app,
+    data_of,
+    percent,
+    print_json,
+    print_table,
+)
+from aerodet.cli.scoring import print_evaluation
 
 if TYPE_CHECKING:
     from aerodet.platform.run import Result
@@ -28,6 +41,9 @@ def run(
     recipe: Annotated[str, typer.Option(help="fast, or paper for the published settings.")] = "fast",
     settings: Settings = None,
     name: Annotated[str | None, typer.Option(help="The name in the registry. [default: the data's folder]")] = None,
+    format: Format = None,
+    classes: Classes = None,
+    group_by: GroupBy = None,
     json: Json = False,
 ) -> None:
     """Prepare the data, train and evaluate each detector, and register them."""
@@ -35,7 +51,7 @@ def run(
     from aerodet.config.request import DEFAULT_DETECTORS
 
     result = aerodet.run(
-        data,
+        data_of(data, format, classes, group_by),
         detectors=DEFAULT_DETECTORS if detectors is None else detectors,
         epochs=epochs,
         minutes=minutes,
@@ -61,7 +77,15 @@ def list_runs(json: Json = False) -> None:
 @runs.command()
 def resume(run_id: RunId, json: Json = False) -> None:
     """Go on with a stopped run from its last checkpoints."""
-    (print_json if json else _print_result)(aerodet.resume(run_id))
+    from aerodet.steps.scoring import Evaluation
+
+    result = aerodet.resume(run_id)
+    if json:
+        print_json(result)
+    elif isinstance(result, Evaluation):
+        print_evaluation(result)
+    else:
+        _print_result(result)
 
 
 @runs.command()
@@ -85,9 +109,10 @@ def _print_result(result: "Result") -> None:
         f"AP50 {percent(champion.ap50)} ({champion.protocol}){' on generated data' * result.generated_data}."
     )
     print(f"A picture of {result.detectors[0].detector}'s predictions: {result.picture}")
+    print(f"The report: {result.report}")
     print("\nNext:")
     print(f"  aerodet predict {name} IMAGES --out predictions")
     print(f"  aerodet pull {name} --out {name}-model")
     if result.generated_data:
         print(f"  aerodet eval --data demo --model {name}")
-        print("  aerodet run --data VISDRONE_FOLDER --minutes 10")
+        print("  aerodet run --data YOUR_DATA --minutes 10")

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from aerodet.assets import MODELS
+from aerodet.config.documents import explain, parse_yaml
 from aerodet.config.schema import DetectorConfig, Recipe, Training
 from aerodet.errors import UserError, nearest
 
@@ -16,7 +16,6 @@ DEPENDS_ON: dict[str, tuple[str, list[Any]]] = {
     "backbone.siem_softmax": ("backbone.siem_after", [1, 2, 3, 4]),
     "head.implicit": ("head.kind", ["coupled"]),
     "loss.gamma": ("loss.iou", ["focal_eiou"]),
-    "loss.obj": ("loss.assign", ["all", "ota"]),
     "train.focus": ("train.layout", ["crop"]),
     "train.nine_tiles": ("train.layout", ["mosaic"]),
     "train.translate": ("train.layout", ["mosaic"]),
@@ -59,7 +58,7 @@ def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not equals or not value.strip():
             raise UserError(f"The setting {assignment!r} needs the form key=value, such as loss.box=0.07.")
-        settings[key.strip()] = _parse_yaml(value, f"The value of {key}")
+        settings[key.strip()] = parse_yaml(value, f"The value of {key}")
     return settings
 
 
@@ -76,41 +75,6 @@ def as_written(config: DetectorConfig) -> dict[str, Any]:
     return config.model_dump(mode="json", exclude_unset=True)
 
 
-def explain(error: ValidationError) -> str:
-    """Pydantic's first complaint, as a clause that names the dotted key."""
-    first = error.errors()[0]
-    path = [str(part) for part in first["loc"]]
-    if path[:1] in (["backbone"], ["head"]) and len(path) > 2:
-        del path[1]  # the section's kind, which pydantic reports as if it were a key
-    key = ".".join(path)
-    if first["type"] == "extra_forbidden":
-        return f"{key} is not one of its keys"
-    message = (
-        first["msg"].removeprefix("Value error, ").replace("Input should", "should").replace("String should", "should")
-    )
-    if first["type"] in ("value_error", "missing", "union_tag_invalid"):
-        return f"{key}: {message}" if key else message
-    return f"{key} {message}, not {first['input']!r}"
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML forbids a repeated key, but PyYAML would keep the last in silence."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for key, _ in node.value:
-            if keys.count(key.value) > 1:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
-def _parse_yaml(text: str | bytes, what: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        raise UserError(f"{what} is not valid YAML: {' '.join(str(error).split())}") from None
-
-
 def _read(detector: str) -> DetectorConfig:
     names = detector_names()
     path = MODELS / f"{detector}.yaml" if detector in names else Path(detector).expanduser()
@@ -119,7 +83,7 @@ def _read(detector: str) -> DetectorConfig:
             f"There is no detector or detector file {detector!r}; the detectors are {', '.join(names)}, "
             f"and the nearest is {nearest(detector.lower(), names)}."
         )
-    return _validate(_parse_yaml(path.read_bytes(), str(path)), f"The detector file {path}")
+    return _validate(parse_yaml(path.read_bytes(), str(path)), f"The detector file {path}")
 
 
 def _validate(document: Any, what: str) -> DetectorConfig:

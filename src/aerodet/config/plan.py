@@ -1,5 +1,7 @@
 """A training with nothing left to choose. It is made once and stored, so that a resumed run shares it."""
 
+from typing import Any
+
 from aerodet.config.schema import Budget, DetectorConfig, Recipe, Section, Side
 
 
@@ -9,6 +11,9 @@ class Plan(Section):
     budget: Budget
     classes: list[str]
     image_size: Side
+    large_side: int
+    large_scale: float
+    """With `image_size`, what the runtime's `Sizing` takes."""
     crops_per_epoch: int
     max_detections: int
 
@@ -16,19 +21,23 @@ class Plan(Section):
     def crops_per_step(self) -> int:
         return self.detector.train.batch * self.detector.train.accumulate
 
-    def predictor_settings(self) -> dict:
+    def sizing(self) -> dict[str, Any]:
+        return self.model_dump(include={"image_size", "large_side", "large_scale"})
+
+    def predictor_settings(self) -> dict[str, Any]:
         """What the runtime's `Predictor` takes beside a network."""
         return {
             "classes": self.classes,
-            "image_size": self.image_size,
+            "sizing": self.sizing(),
             "nms_iou": self.detector.nms_iou,
             "max_detections": self.max_detections,
         }
 
     def __str__(self) -> str:
         train = self.detector.train
+        size = f"image_size={self.image_size}" if self.large_side else f"image_scale={self.large_scale:g}"
         return (
-            f"{self.recipe} recipe for {self.budget}: image_size={self.image_size} train.crop={train.crop} "
+            f"{self.recipe} recipe for {self.budget}: {size} train.crop={train.crop} "
             f"train.batch={train.batch} train.lr={train.lr:g} train.scale=[{train.scale[0]:g},{train.scale[1]:g}] "
             f"train.precision={train.precision}"
         )

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self, get_args
 
 from pydantic import NonNegativeInt, ValidationError
 
-from aerodet.config.detectors import explain, load_detectors
+from aerodet.config.data import DataSpec
+from aerodet.config.detectors import load_detectors
+from aerodet.config.documents import explain
 from aerodet.config.schema import Budget, DetectorConfig, Recipe, Section
 from aerodet.errors import UserError
 
@@ -19,7 +20,7 @@ MODEL_NAME = re.compile(r"\w[\w.-]{0,99}")
 class Request(Section):
     """It holds the detectors' whole configs, so a resumed run does not depend on files that may have changed."""
 
-    data: str
+    data: DataSpec
     name: str
     detectors: list[DetectorConfig]
     recipe: Recipe
@@ -31,7 +32,7 @@ class Request(Section):
     @classmethod
     def checked(
         cls,
-        data: str,
+        data: DataSpec,
         *,
         detectors: str | Sequence[str] = DEFAULT_DETECTORS,
         epochs: int | None = None,
@@ -47,8 +48,7 @@ class Request(Section):
             raise UserError(f"A run needs at least 1 worker, not {workers}.")
         if epochs is not None and minutes is not None:
             raise UserError("Give the budget in epochs or in minutes, not both.")
-        if name is None:
-            name = re.sub(r"[^\w.-]+", "-", Path(data).name).strip(".-")[:100] or "data"
+        name = data.name if name is None else name
         if not MODEL_NAME.fullmatch(name):
             raise UserError(f"The name {name!r} should be up to 100 letters, digits, dots, dashes and underscores.")
         if isinstance(detectors, str):
@@ -60,6 +60,12 @@ class Request(Section):
         except ValidationError as error:
             raise UserError(f"The run cannot start: {explain(error)}.") from None
 
+    def params(self) -> dict[str, object]:
+        """What MLflow shows of it."""
+        detectors = ",".join(config.name for config in self.detectors)
+        asked = {"data": self.data, "name": self.name, "recipe": self.recipe}
+        return asked | {"detectors": detectors, "budget": self.budget or "default"}
+
     def detector(self, name: str) -> DetectorConfig:
         return next(config for config in self.detectors if config.name == name)
 
@@ -69,3 +75,20 @@ class Request(Section):
         if self.recipe == "paper" and config.paper:
             return Budget(epochs=config.paper.epochs)
         return Budget(minutes=DEFAULT_MINUTES)
+
+
+class Assessment(Section):
+    """What a user asks of the evaluate pipeline."""
+
+    data: DataSpec
+    model: str
+    """As `name/3`, since an alias can move."""
+    split: str | None
+    protocol: str | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.model} on {self.data.name}"
+
+    def params(self) -> dict[str, object]:
+        return {"data": self.data, "model": self.model}

@@ -120,6 +120,7 @@ class DetectorConfig(Section):
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")
     width: float = Field(1.0, gt=0, le=4)
     image_size: Side | None = None
+    image_scale: float | None = Field(None, gt=0, le=4)
     backbone: ElanBackbone | MirbBackbone | PlainBackbone = Field(discriminator="kind")
     neck: Neck
     head: AnchorHead | PointHead = Field(discriminator="kind")

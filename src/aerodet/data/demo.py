@@ -5,13 +5,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from aerodet.data.dataset import Dataset
-from aerodet.data.ingest import IGNORED, Entry, ingest
+from aerodet.data.dataset import Dataset, Kind
+from aerodet.data.formats.base import Reading
+from aerodet.data.ingest import ingest
+from aerodet.data.tree import Tree
 
 CLASSES = ["car", "bus", "person", "boat"]
 IMAGES = {"train": 160, "val": 32}
 WIDTH, HEIGHT = 384, 256
 SEED = 2019
+IGNORED = -1
 
 Colour = tuple[int, int, int]  # blue, green, red, as OpenCV draws
 FIELDS: list[Colour] = [(70, 118, 84), (88, 132, 112), (96, 136, 150), (62, 100, 70)]
@@ -23,14 +26,15 @@ GLASS: Colour = (60, 46, 38)
 
 def generate_demo(folder: Path) -> Dataset:
     """Write the scenes into `folder`. They are the same every time."""
-    entries = []
+    reading = Reading(Tree(folder), classes={name: label for label, name in enumerate(CLASSES)})
     for number, split in enumerate(split for split, count in IMAGES.items() for _ in range(count)):
         scene = _Scene(np.random.default_rng([SEED, number]))
         path = folder / f"generated-{split}-{number:03}.jpg"
         path.write_bytes(cv2.imencode(".jpg", scene.photograph())[1].tobytes())
-        labels = np.array(scene.labels)
-        entries.append(Entry(path, split, path, np.array(scene.boxes), labels, np.zeros_like(labels)))
-    return ingest("generated", CLASSES, entries)
+        marks = zip(scene.boxes, scene.labels, strict=True)
+        rows = [(*box, label, Kind.REGION if label == IGNORED else Kind.OBJECT, 0) for box, label in marks]
+        reading.entries.append(reading.entry(path, path, rows, split))
+    return ingest("generated", reading)
 
 
 class _Scene:

@@ -1,98 +1,102 @@
 """Turns what a reader found into checked samples. Whatever is left out is reported."""
 
-import hashlib
-import io
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
 
 from aerodet import boxes as geometry
-from aerodet.data.dataset import Dataset, Location, Problem, Sample
-from aerodet.errors import UserError
+from aerodet.data.dataset import UNSPLIT, Dataset, Kind, Location, Marks, Problem, Sample, readable
+from aerodet.data.formats.base import MOST_BOXES, Entry, Reading
+from aerodet.data.images import Facts, inspect
+from aerodet.data.relabel import relabel
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
-IGNORED = -1
-"""The label of a region that is ignored for all classes."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """An image file and its labels as they were written, before any check."""
-
-    image: Path
-    split: str
-    label_file: Path
-    boxes: np.ndarray
-    labels: np.ndarray
-    lines: np.ndarray
+IMAGES_AT_ONCE = 2000
+OVERHANG = 1.0
+"""Pixels by which a box may pass its image's edge unremarked, since some tools count from 1."""
 
 
-def visible(name: str) -> bool:
-    """False for what operating systems leave beside users' files."""
-    return not name.startswith((".", "__MACOSX"))
-
-
-def files_in(folder: Path, suffixes: Iterable[str]) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and visible(path.name))
-
-
-def ingest(format: str, classes: list[str], entries: Sequence[Entry], problems: Sequence[Problem] = ()) -> Dataset:
-    with ThreadPoolExecutor() as pool:
-        checked = list(pool.map(_check, entries))
-    found = [*problems, *(problem for _, faults in checked for problem in faults)]
-
-    held_out = {sample.digest: sample for sample, _ in checked if sample.split != "train"}
-    samples = []
-    for sample, _ in checked:
-        if sample.split == "train" and (twin := held_out.get(sample.digest)):
-            message = f"left out of train, because it is the same image as {twin.name} in {twin.split}"
-            found.append(Problem(str(sample.location.path), None, message))
+def ingest(format: str, reading: Reading, cache: Path | None = None) -> Dataset:
+    problems = list(reading.problems)
+    usable = []
+    for entry, facts in zip(reading.entries, inspect([entry.image for entry in reading.entries], cache), strict=True):
+        if isinstance(facts, str):
+            problems.append(_unreadable(entry, facts))
+        elif fault := _misfit(entry, facts):
+            problems.append(Problem.at(entry.label_file, fault, fatal=True))
         else:
-            samples.append(sample)
-    return Dataset(format, classes, samples, found)
+            usable.append((entry, facts))
+
+    samples = []
+    for first in range(0, len(usable), IMAGES_AT_ONCE):
+        samples += _samples(usable[first : first + IMAGES_AT_ONCE], problems)
+    order = list(reading.classes) if reading.declared else sorted(reading.classes)
+    categories = reading.categories or {number: reading.classes[name] for number, name in enumerate(order, 1)}
+    return relabel(Dataset(format, list(reading.classes), samples, problems, categories=categories), {}, order)
 
 
-def _check(entry: Entry) -> tuple[Sample, list[Problem]]:
-    try:
-        data = entry.image.read_bytes()
-        width, height = _upright_size(data)
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        reason = "it is not an image" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise UserError(f"{entry.image} cannot be read ({reason}); replace it, or remove it with its labels.") from None
+def _unreadable(entry: Entry, reason: str) -> Problem:
+    if entry.split in ("train", UNSPLIT):
+        return Problem.at(entry.image, f"cannot be read ({reason}), and was left out")
+    # A score without it would pass for that of the whole split.
+    return Problem.at(entry.image, f"cannot be read ({reason}); replace it, or remove it with its labels", fatal=True)
 
-    boxes, labels = entry.boxes.astype(np.float32), entry.labels.astype(np.int64)
-    first = np.zeros(len(boxes), bool)
-    first[np.unique(np.column_stack([boxes, labels]), axis=0, return_index=True)[1]] = True
-    faults = {
-        "has no area": (geometry.sizes(boxes) <= 0).any(1),
-        f"lies outside the {width}×{height} image": geometry.areas(geometry.clip(boxes, (0, 0, width, height))) <= 0,
-        "repeats an earlier one": ~first,
-    }
-    keep, problems = np.ones(len(boxes), bool), []
-    for fault, rows in faults.items():
-        message = f"the box {fault} and was left out"
-        problems += [Problem(str(entry.label_file), int(line), message) for line in entry.lines[rows & keep]]
-        keep &= ~rows
 
-    objects = keep & (labels != IGNORED)
-    digest = hashlib.sha256(data).hexdigest()
-    location = Location(entry.image)
-    regions = boxes[keep & ~objects]
-    sample = Sample(
-        entry.image.name, entry.split, location, digest, width, height, boxes[objects], labels[objects], regions
+def _misfit(entry: Entry, facts: Facts) -> str | None:
+    if len(entry.rows) > MOST_BOXES:
+        return f"has more than the limit of {MOST_BOXES:,} boxes for {entry.image.name}"
+    if not entry.size or 0 in entry.size or entry.size == (facts.width, facts.height):
+        return None
+    turned = entry.size == (facts.height, facts.width)
+    cause = "its labels were drawn without its EXIF rotation" if turned else "it was resized after it was labelled"
+    return (
+        f"says that {entry.image.name} is {entry.size[0]:g}×{entry.size[1]:g}, but it is {facts.width}×{facts.height}; "
+        f"either that size is wrong, or {cause}"
     )
-    return sample, problems
 
 
-def _upright_size(data: bytes) -> tuple[int, int]:
-    """The size that `runtime.decode` will give, found in a way that also notices a cut-off file."""
-    with Image.open(io.BytesIO(data)) as image:
-        width, height = image.size
-        sideways = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        image.draft("L", (1, 1))  # JPEG then decodes an eighth of the rows and columns
-        image.load()
-    return (height, width) if sideways else (width, height)
+def _samples(images: Sequence[tuple[Entry, Facts]], problems: list[Problem]) -> list[Sample]:
+    """Checks the boxes of many images as one table."""
+    rows = np.concatenate([entry.rows for entry, _ in images])
+    owner = np.repeat(np.arange(len(images)), [len(entry.rows) for entry, _ in images])
+    limits = np.array([(facts.width, facts.height) * 2 for _, facts in images], np.float64)[owner]
+    relative = np.array([entry.relative for entry, _ in images])[owner]
+    rows[relative, :4] = (rows[relative, :4] * limits[relative]).round(2)  # undoes the rounding of the shares
+    finite = (abs(rows[:, :4]) < 1e9).all(1)
+    boxes = np.where(finite[:, None], rows[:, :4], 0).astype(np.float32) + np.float32(0)  # the sum turns -0 into 0
+    marks = Marks(boxes, rows[:, 4].astype(np.int64), rows[:, 5].astype(np.uint8))
+
+    def report(faulty: np.ndarray, fault: str, fatal: bool = False) -> None:
+        for row in np.flatnonzero(faulty):
+            entry, line = images[owner[row]][0], int(rows[row, 6])
+            x1, y1, x2, y2 = rows[row, :4]
+            what = "ignored region" if marks.kinds[row] == Kind.REGION else "box"
+            which = "" if line else f" at ({x1:g}, {y1:g}, {x2:g}, {y2:g}) in {entry.name}"
+            problems.append(Problem.at(entry.label_file, f"the {what}{which} {fault}", line, fatal))
+
+    report(~finite, "has a corner that is not a usable number", fatal=True)
+    keep = finite
+    for fault, faulty in {
+        "has no area": (geometry.sizes(boxes) <= 0).any(1),
+        "lies outside its image": geometry.areas(boxes.clip(0, limits)) <= 0,
+        "repeats an earlier one": _repeats(owner, marks),
+    }.items():
+        report(faulty & keep, f"{fault} and was left out")
+        keep = keep & ~faulty
+    overhanging = (abs(boxes - boxes.clip(0, limits)) > OVERHANG).any(1)
+    report(overhanging & keep & (marks.kinds != Kind.REGION), "reaches outside its image and was kept")
+
+    marks, starts = marks[keep], np.searchsorted(owner[keep], np.arange(len(images) + 1)).tolist()
+    return [
+        Sample(readable(entry.name), entry.split, Location(entry.image), *facts, marks[start:stop], entry.coco_id)
+        for (entry, facts), start, stop in zip(images, starts, starts[1:], strict=False)
+    ]
+
+
+def _repeats(owner: np.ndarray, marks: Marks) -> np.ndarray:
+    keys = np.column_stack([owner, marks.labels, marks.kinds, marks.boxes.view(np.int32)]).astype(np.int32)
+    # Rows sort many times faster as single strings of bytes.
+    _, first = np.unique(keys.view(f"V{keys.shape[1] * keys.itemsize}"), return_index=True)
+    repeats = np.ones(len(keys), bool)
+    repeats[first] = False
+    return repeats

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from aerodet.data.dataset import Dataset, Location, Sample
+from aerodet.data.dataset import Dataset, Location, Marks, Sample
 from aerodet.errors import UserError, check_format
 
 FORMAT_VERSION = 1
@@ -17,19 +17,25 @@ MANIFEST = "manifest.json"
 INDEX = "index.parquet"
 SHARD_BYTES = 256 * 2**20
 
-_FACTS = {"name": pa.string(), "split": pa.string(), "digest": pa.string(), "width": pa.int32(), "height": pa.int32()}
-_ARRAYS = {"boxes": pa.list_(pa.float32()), "labels": pa.list_(pa.int64()), "ignored": pa.list_(pa.float32())}
-_SCHEMA = pa.schema(_FACTS | _ARRAYS | {"shard": pa.int32(), "offset": pa.int64(), "length": pa.int64()})
+_FACTS = {
+    "name": pa.string(),
+    "split": pa.string(),
+    "digest": pa.string(),
+    "width": pa.int32(),
+    "height": pa.int32(),
+    "coco_id": pa.string(),
+}
+_MARKS = {"boxes": pa.list_(pa.float32()), "labels": pa.list_(pa.int64()), "kinds": pa.list_(pa.uint8())}
+_SCHEMA = pa.schema(_FACTS | _MARKS | {"shard": pa.int32(), "offset": pa.int64(), "length": pa.int64()})
 
 
 def content_hash(data: Dataset) -> str:
     """Changes with any image, label, split or class, and not with where the files lie."""
-    digest = hashlib.sha256(json.dumps([FORMAT_VERSION, data.format, data.classes]).encode())
+    digest = hashlib.sha256(json.dumps(_manifest(data)).encode())
     for sample in data.samples:
-        facts = [getattr(sample, name) for name in _FACTS]
-        digest.update(json.dumps([*facts, len(sample.boxes), len(sample.ignored)]).encode())
-        for name in _ARRAYS:
-            digest.update(getattr(sample, name).tobytes())
+        digest.update(json.dumps([*(getattr(sample, name) for name in _FACTS), len(sample.marks)]).encode())
+        for name in _MARKS:
+            digest.update(getattr(sample.marks, name).tobytes())
     return digest.hexdigest()
 
 
@@ -46,7 +52,7 @@ def prepared_files(data: Dataset) -> Iterator[tuple[str, bytes | bytearray]]:
             raise UserError(f"{sample.location.path} changed while the data was being prepared; run again.")
         rows.append(
             {name: getattr(sample, name) for name in _FACTS}
-            | {name: getattr(sample, name).ravel() for name in _ARRAYS}
+            | {name: getattr(sample.marks, name).ravel() for name in _MARKS}
             | {"shard": number, "offset": len(shard), "length": len(image)}
         )
         shard += image
@@ -55,26 +61,33 @@ def prepared_files(data: Dataset) -> Iterator[tuple[str, bytes | bytearray]]:
     index = pa.BufferOutputStream()
     pq.write_table(pa.Table.from_pylist(rows, _SCHEMA), index)
     yield INDEX, index.getvalue().to_pybytes()
-    manifest = {"format_version": FORMAT_VERSION, "format": data.format, "classes": data.classes}
-    yield MANIFEST, json.dumps(manifest | {"splits": data.counts()}, indent=2).encode()
+    yield MANIFEST, json.dumps(_manifest(data) | {"splits": data.counts()}, indent=2).encode()
+
+
+def is_prepared(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() and (folder / INDEX).is_file()
 
 
 def open_prepared(folder: Path) -> Dataset:
     manifest = json.loads((folder / MANIFEST).read_bytes())
     check_format(f"The prepared data {folder.name}", manifest["format_version"], FORMAT_VERSION)
     table = pq.read_table(folder / INDEX)
-    boxes, labels, ignored = (table[name].to_numpy() for name in _ARRAYS)
+    boxes, labels, kinds = (table[name].to_numpy() for name in _MARKS)
     samples = [
         Sample(
             location=Location(folder / _shard_name(row.pop("shard")), row.pop("offset"), row.pop("length")),
-            boxes=np.reshape(boxes[index], (-1, 4)),
-            labels=labels[index],
-            ignored=np.reshape(ignored[index], (-1, 4)),
+            marks=Marks(np.reshape(boxes[index], (-1, 4)), labels[index], kinds[index]),
             **row,
         )
-        for index, row in enumerate(table.drop_columns(list(_ARRAYS)).to_pylist())
+        for index, row in enumerate(table.drop_columns(list(_MARKS)).to_pylist())
     ]
-    return Dataset(manifest["format"], manifest["classes"], samples)
+    categories = {int(number): label for number, label in manifest["categories"].items()}
+    return Dataset(manifest["format"], manifest["classes"], samples, notes=manifest["notes"], categories=categories)
+
+
+def _manifest(data: Dataset) -> dict[str, object]:
+    facts = ("format", "classes", "categories", "notes")
+    return {"format_version": FORMAT_VERSION} | {name: getattr(data, name) for name in facts}
 
 
 def _shard_name(number: int) -> str:

@@ -91,7 +91,7 @@ class Sampler:
         boxes = geometry.clip(sample.boxes * scale + corner, extent[0])
         clipped = geometry.clip(boxes, shown)
         kept = geometry.areas(clipped) >= MIN_VISIBLE * geometry.areas(boxes)
-        regions = np.concatenate([geometry.clip(sample.ignored * scale + corner, shown), clipped[~kept]])
+        regions = np.concatenate([geometry.clip(sample.masked * scale + corner, shown), clipped[~kept]])
         for x1, y1, x2, y2 in regions[geometry.areas(regions) > 0]:
             canvas[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2), 3] = 255
         return clipped[kept], sample.labels[kept]

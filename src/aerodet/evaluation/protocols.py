@@ -1,115 +1,134 @@
-"""The scoring protocols. docs/evaluation.md states their rules."""
+"""Scores under a named protocol."""
 
-import contextlib
-import io
 from collections.abc import Sequence
-from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
 
 from aerodet import boxes as geometry
-from aerodet.data.dataset import Sample
+from aerodet.data.dataset import Dataset, Kind, Sample
 from aerodet.errors import UserError
+from aerodet.evaluation.matching import Matching
+from aerodet.evaluation.rules import RULES
 from aerodet.inference.runtime import Detections
 
-Protocol = Literal["coco500", "coco"]
+DEFAULT_PROTOCOL = "coco500"
+PROTOCOLS = (*RULES, "coco")
 SCORING_CONFIDENCE = 0.001
-SIZES = ("small", "medium", "large")
 
 
 class Score(BaseModel):
-    """Figures run from 0 to 1. A class or a size without objects has None."""
+    """Figures run from 0 to 1. A class or a size without objects has None, as has a figure that a protocol lacks."""
 
     protocol: str
     images: int
     ap: float
     ap50: float
     ap75: float
+    ar1: float | None = None
+    ar10: float | None = None
+    ar100: float | None = None
+    ar500: float | None = None
+    precision: float | None = None
+    recall: float | None = None
     by_class: dict[str, float | None]
     ap50_by_class: dict[str, float | None]
     by_size: dict[str, float | None]
 
+    def __str__(self) -> str:
+        return f"AP {100 * self.ap:.1f}, AP50 {100 * self.ap50:.1f} ({self.protocol})"
+
+    def figures(self) -> dict[str, float]:
+        """Those that stand for all classes and sizes."""
+        return {name: value for name, value in self if isinstance(value, float)}
+
+
+def check_protocol(name: str) -> None:
+    if name not in PROTOCOLS:
+        raise UserError(f"There is no protocol {name!r}; choose from {', '.join(PROTOCOLS)}.")
+
+
+def usual_protocols(data: Dataset) -> list[str]:
+    """The default, and the data's own if it has one."""
+    return [DEFAULT_PROTOCOL, *[data.format] * (data.format in PROTOCOLS)]
+
 
 def score(
-    samples: Sequence[Sample], predictions: Sequence[Detections], classes: Sequence[str], protocol: Protocol = "coco500"
+    samples: Sequence[Sample],
+    predictions: Sequence[Detections],
+    classes: Sequence[str],
+    protocol: str = DEFAULT_PROTOCOL,
 ) -> Score:
     """Score one `Detections` for each sample, whose labels index `classes`."""
-    truths = [Detections(sample.boxes, np.ones(len(sample.boxes)), sample.labels) for sample in samples]
+    check_protocol(protocol)
     if protocol == "coco":
-        from pycocotools.coco import COCO
-        from pycocotools.cocoeval import COCOeval
+        return _by_pycocotools(samples, predictions, classes)
 
-        name, cap = "coco", 100
-    else:
-        from hotcoco import COCO, COCOeval
+    rules = RULES[protocol]
+    matching = Matching(samples, predictions, len(classes), rules)
+    weights = np.ones(matching.classes)
+    if rules.weigh_by_images:
+        cells = np.unique(matching.truth_image * matching.classes + matching.truths.labels)
+        weights = np.bincount(cells % matching.classes, minlength=matching.classes).astype(np.float64)
 
-        truths = [_outside(truth, sample.ignored) for truth, sample in zip(truths, samples, strict=True)]
-        cap = max([500, *map(len, truths)])
-        name = f"coco{cap}"
-        predictions = [_outside(each, sample.ignored)[:cap] for each, sample in zip(predictions, samples, strict=True)]
-    if not any(map(len, truths)):
+    more = {f"ar{cap}": _mean(_recalls(matching, cap), weights) for cap in rules.recall_caps}
+    if rules.at_best_f1:
+        _, more["precision"], more["recall"] = matching.tally().at_best_f1()
+    return _summary(
+        f"coco{matching.cap}" if rules.cap_grows else protocol,
+        len(samples),
+        ["all"] if rules.one_class else classes,
+        weights,
+        matching.aps(rules.ious),
+        *matching.aps([0.5, 0.75]),
+        by_size=[matching.aps(rules.ious, size) for size in geometry.SIZES.values()],
+    ).model_copy(update=more)
+
+
+def _recalls(matching: Matching, cap: int) -> np.ndarray:
+    """By IoU and class, from each image's best `cap` detections."""
+    hits = (matching.hits(iou).found for iou in matching.rules.ious)
+    labels = (matching.found.labels[found[matching.found_rank[found] < cap]] for found in hits)
+    objects = matching.objects()
+    return np.array([np.bincount(each, minlength=len(objects)) for each in labels]) / np.where(objects, objects, np.nan)
+
+
+def _by_pycocotools(samples: Sequence[Sample], predictions: Sequence[Detections], classes: Sequence[str]) -> Score:
+    from aerodet.evaluation.coco import coco_aps
+
+    if not any((sample.marks.kinds == Kind.OBJECT).any() for sample in samples):
         raise UserError("These images hold no objects to score against.")
+    aps, *by_size = coco_aps(samples, predictions, len(classes))
+    return _summary("coco", len(samples), classes, np.ones(len(classes)), aps, aps[0], aps[5], by_size=by_size)
 
-    precision = _precision(COCO, COCOeval, _table(truths), _table(predictions), len(samples), len(classes), cap)
+
+def _summary(
+    protocol: str,
+    images: int,
+    classes: Sequence[str],
+    weights: np.ndarray,
+    aps: np.ndarray,
+    ap50s: np.ndarray,
+    ap75s: np.ndarray,
+    by_size: Sequence[np.ndarray],
+) -> Score:
+    def by_class(values: np.ndarray) -> dict[str, float | None]:
+        return {name: None if np.isnan(value) else value for name, value in zip(classes, values.tolist(), strict=True)}
+
     return Score(
-        protocol=name,
-        images=len(samples),
-        ap=_mean(precision[..., 0]) or 0.0,
-        ap50=_mean(precision[0, ..., 0]) or 0.0,
-        ap75=_mean(precision[5, ..., 0]) or 0.0,
-        by_class={label: _mean(precision[:, :, index, 0]) for index, label in enumerate(classes)},
-        ap50_by_class={label: _mean(precision[0, :, index, 0]) for index, label in enumerate(classes)},
-        by_size={size: _mean(precision[..., index]) for index, size in enumerate(SIZES, 1)},
+        protocol=protocol,
+        images=images,
+        ap=_mean(aps, weights) or 0.0,
+        ap50=_mean(ap50s, weights) or 0.0,
+        ap75=_mean(ap75s, weights) or 0.0,
+        by_class=by_class(aps.mean(0)),
+        ap50_by_class=by_class(ap50s),
+        by_size={size: _mean(values, weights) for size, values in zip(geometry.SIZES, by_size, strict=True)},
     )
 
 
-def _outside(found: Detections, regions: np.ndarray) -> Detections:
-    """Without the boxes that lie half or more in the regions."""
-    if not len(regions):
-        return found
-    boxes = found.boxes.astype(np.float64)
-    return found[2 * geometry.area_inside(boxes, regions) < geometry.areas(boxes)]
-
-
-def _table(images: Sequence[Detections]) -> np.ndarray:
-    """COCO's array of results: image, x, y, w, h, score, category."""
-    return np.concatenate(
-        [
-            np.column_stack(
-                [np.full(len(each), image), geometry.to_xywh(each.boxes.astype(np.float64)), each.scores, each.labels]
-            )
-            for image, each in enumerate(images)
-        ]
-    )
-
-
-def _precision(
-    coco: Any, evaluator: Any, truths: np.ndarray, found: np.ndarray, images: int, classes: int, cap: int
-) -> np.ndarray:
-    """Precision by IoU threshold, recall, class and size, from either library that has the COCO API."""
-    if not len(found):  # pycocotools cannot load an empty list, so give it one box that matches nothing
-        found = np.array([[0, -2e9, -2e9, 1, 1, 0, 0]])
-    annotations = [
-        {"id": id, "image_id": int(image), "category_id": int(label), "bbox": [x, y, w, h], "area": w * h, "iscrowd": 0}
-        for id, (image, x, y, w, h, _, label) in enumerate(truths.tolist(), 1)
-    ]
-    with contextlib.redirect_stdout(io.StringIO()):
-        labelled = coco()
-        labelled.dataset = {
-            "info": {},
-            "images": [{"id": id, "width": 0, "height": 0} for id in range(images)],
-            "categories": [{"id": id, "name": str(id)} for id in range(classes)],
-            "annotations": annotations,
-        }
-        labelled.createIndex()
-        evaluation = evaluator(labelled, labelled.loadRes(found), "bbox")
-        evaluation.params.maxDets = [cap]
-        evaluation.evaluate()
-        evaluation.accumulate()
-    return np.asarray(evaluation.eval["precision"])[..., 0]
-
-
-def _mean(precision: np.ndarray) -> float | None:
-    measured = precision[precision >= 0]  # -1 stands where there are no objects
-    return float(measured.mean()) if measured.size else None
+def _mean(values: np.ndarray, weights: np.ndarray) -> float | None:
+    """Over the IoUs, and the classes that have objects."""
+    by_class = np.atleast_2d(values).mean(0)
+    present = ~np.isnan(by_class)
+    return float(np.average(by_class[present], weights=weights[present])) if present.any() else None

@@ -14,20 +14,27 @@ from safetensors.torch import save_file
 from aerodet.config.plan import Plan
 from aerodet.inference import runtime
 from aerodet.inference.folder import FORMAT_VERSION, TRAINED_ON_FILE, WEIGHTS_FILE
+from aerodet.nn.cost import measure_cost
 from aerodet.nn.detector import Deployed, Detector
 
 
-def write_model(folder: Path, detector: Detector, plan: Plan, trained_on: Iterable[str], generated_data: bool) -> None:
+def write_model(
+    folder: Path, detector: Detector, plan: Plan, epochs: float, trained_on: Iterable[str], generated_data: bool
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     save_file({name: tensor.contiguous() for name, tensor in detector.state_dict().items()}, folder / WEIGHTS_FILE)
     export_onnx(detector, folder / runtime.GRAPH_FILE)
     shutil.copyfile(runtime.__file__, folder / "runtime.py")
     (folder / TRAINED_ON_FILE).write_text("\n".join(sorted(trained_on)))
+    cost = measure_cost(plan.detector, len(plan.classes))
     card = {
         "format_version": FORMAT_VERSION,
         "code_version": code_version(),
         "generated_data": generated_data,
-        "predictor": plan.predictor_settings(),
+        "epochs": epochs,
+        "parameters": cost.parameters,
+        "gflops": cost.gflops,
+        "predictor": plan.predictor_settings() | {"confidence": runtime.DEFAULT_CONFIDENCE},
         "plan": plan.model_dump(mode="json"),
     }
     (folder / runtime.CARD_FILE).write_text(json.dumps(card, indent=2))

@@ -1,6 +1,7 @@
 """A model folder: a card, an ONNX graph, safetensors weights, and the runtime that turns them into boxes."""
 
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -23,6 +24,12 @@ class ModelFolder:
     plan: Plan
     code_version: str
     generated_data: bool
+    epochs: float
+    """That it was trained for."""
+    parameters: int
+    gflops: float
+    confidence: float
+    """The least score that it reports unless it is told otherwise."""
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -33,7 +40,8 @@ class ModelFolder:
             check_format(f"The model in {path}", card["format_version"], FORMAT_VERSION)
         except (OSError, ValueError, KeyError):
             raise UserError(f"{path} is not an aerodet model: it has no readable {CARD_FILE}.") from None
-        return cls(path, Plan.model_validate(card["plan"]), card["code_version"], card["generated_data"])
+        facts = {name: card[name] for name in ("code_version", "generated_data", "epochs", "parameters", "gflops")}
+        return cls(path, Plan.model_validate(card["plan"]), confidence=card["predictor"]["confidence"], **facts)
 
     @classmethod
     def at(cls, model: str | Path) -> Self | None:
@@ -43,6 +51,13 @@ class ModelFolder:
         if isinstance(model, Path) or any((folder / name).is_file() for name in ("MLmodel", CARD_FILE)):
             return cls.open(folder)
         return None
+
+    def with_confidence(self, confidence: float, copy: Path) -> Self:
+        shutil.copytree(self.path, copy)
+        card = json.loads((copy / CARD_FILE).read_bytes())
+        card["predictor"]["confidence"] = confidence
+        (copy / CARD_FILE).write_text(json.dumps(card, indent=2))
+        return self.open(copy)
 
     def trained_on(self) -> set[str]:
         """The digests of every image that the weights have learnt from."""

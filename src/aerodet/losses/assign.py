@@ -7,7 +7,6 @@ shape depends on a value and the host never waits for the device. Memory is line
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from aerodet.data.anchors import ANCHOR_RATIO
@@ -102,7 +101,7 @@ def aligned(head: Head, grid: Grid, raw: Tensor, boxes: Tensor, labels: Tensor) 
     raw = pick(raw, index)
     giou_loss, ious = box_loss("giou", head.boxes(raw, grid.priors[index]), boxes[:, :, None], image_size=0)
     label = labels.clamp(min=0)[..., None, None].expand(*index.shape, 1)
-    score = F.sigmoid(raw.gather(-1, label + 4)[..., 0])
+    score = head.scores(raw).gather(-1, label)[..., 0]
     fitness = (score.sqrt() * (1 - giou_loss / 2) ** 8).clamp(min=1e-20) * valid
 
     fitness, best = fitness.topk(ALIGNED_TOP)

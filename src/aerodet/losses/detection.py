@@ -101,10 +101,11 @@ class DetectionLoss:
         self, raw: Tensor, matched: Tensor, matches: Matches, labels: Tensor, box: Tensor, counted: Tensor
     ) -> dict[str, Tensor]:
         # Cross-entropy is softplus(logit) − target × logit, and nearly all targets are zero.
-        everything = (F.softplus(raw[..., 4:]).sum(-1) * counted).sum()
-        positives = (matched.gather(-1, labels[..., None] + 4)[..., 0] * matches.weight).sum()
+        objectness = (F.softplus(raw[..., 4]) * counted).sum() - (matched[..., 4] * matches.weight).sum()
+        wrong_class = -matched[..., 5:].log_softmax(-1).gather(-1, labels[..., None])[..., 0]
         weight = self.total(matches.weight.sum()).clamp(min=1)
         return {
             "box": self.config.box * (box * matches.weight).sum() / weight,
-            "cls": self.config.cls * (everything - positives) / weight,
+            "cls": self.config.cls * (wrong_class * matches.weight).sum() / weight,
+            "obj": self.config.obj * objectness / weight,
         }

@@ -74,10 +74,13 @@ class AnchorBased(Head):
 
 
 class AnchorFree(Head):
-    """One prediction a cell. The numbers are the centre's offset in strides, the log of the size, and the classes."""
+    """One prediction a cell: the centre's offset in strides, the log of the size, objectness and the classes.
+
+    The classes share the objectness through a softmax, so a rare class need not learn anew what an object looks like.
+    """
 
     def __init__(self, inputs: Sequence[int], strides: Sequence[int], classes: int) -> None:
-        bias = torch.tensor([[0.0] * 4 + [-5.0] * classes])
+        bias = torch.tensor([[0.0] * 4 + [-4.0] + [0.0] * classes])
         levels = [
             nn.Sequential(Conv(channels, channels, 3, act=relu), Predictor(channels, bias)) for channels in inputs
         ]
@@ -88,7 +91,7 @@ class AnchorFree(Head):
         return _corners(centre, raw[..., 2:4].clamp(max=6).exp() * priors[..., 2:4])
 
     def scores(self, raw: Tensor) -> Tensor:
-        return raw[..., 4:].sigmoid()
+        return raw[..., 4:5].sigmoid() * raw[..., 5:].softmax(-1)
 
 
 def _corners(centre: Tensor, size: Tensor) -> Tensor:

@@ -9,9 +9,16 @@ from aerodet.config.schema import PlainBackbone
 from aerodet.nn.layers import Backbone, Conv, Residual, Stages, relu, scaled, upsample
 
 
+class Centre(nn.Module):
+    """Brings the padding's grey to zero. Otherwise brightness swamps the first layer's gradient."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images - 0.45
+
+
 def plain_backbone(config: PlainBackbone, width: float) -> Backbone:
     """Maps at strides 4, 8, 16 and 32."""
-    widths = scaled(width, 16, 32, 64, 128, 128)
+    widths = scaled(width, 16, 32, 64, 96, 96)
     if config.timm:
         from aerodet.nn.pretrained import TimmBackbone  # timm takes seconds to import
 
@@ -21,9 +28,9 @@ def plain_backbone(config: PlainBackbone, width: float) -> Backbone:
             Conv(inputs, outputs, 3, 2, act=relu),
             *(Residual(Conv(outputs, outputs, 3, act=relu)) for _ in range(units)),
         )
-        for (inputs, outputs), units in zip(pairwise(widths), (1, 2, 2, 2), strict=True)
+        for (inputs, outputs), units in zip(pairwise(widths), (1, 2, 2, 1), strict=True)
     ]
-    stages[0].insert(0, Conv(3, widths[0], 3, 2, act=relu))
+    stages[0] = nn.Sequential(Centre(), Conv(3, widths[0], 3, 2, act=relu), *stages[0])
     return Stages(stages, widths[1:])
 
 

@@ -12,7 +12,6 @@ from mlflow.types.schema import Array, Object, Property
 
 from aerodet.inference.draw import jpeg
 from aerodet.inference.folder import ModelFolder
-from aerodet.inference.runtime import DEFAULT_CONFIDENCE
 
 REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "opencv-python-headless", "pandas")
 
@@ -23,11 +22,6 @@ _DETECTION = Object(
         Property("class_name", DataType.string),
     ]
 )
-SIGNATURE = ModelSignature(
-    inputs=Schema([ColSpec(DataType.binary, "image")]),
-    outputs=Schema([ColSpec(Array(_DETECTION), "detections")]),
-    params=ParamSchema([ParamSpec("confidence", DataType.double, DEFAULT_CONFIDENCE)]),
-)
 
 
 def save_mlflow_model(model: ModelFolder, target: Path) -> None:
@@ -37,7 +31,11 @@ def save_mlflow_model(model: ModelFolder, target: Path) -> None:
         str(target),
         python_model=str(Path(__file__).with_name("pyfunc_model.py")),
         artifacts={"model": str(model.path)},
-        signature=SIGNATURE,
+        signature=ModelSignature(
+            inputs=Schema([ColSpec(DataType.binary, "image")]),
+            outputs=Schema([ColSpec(Array(_DETECTION), "detections")]),
+            params=ParamSchema([ParamSpec("confidence", DataType.double, model.confidence)]),
+        ),
         input_example=example,
         pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
     )

@@ -74,7 +74,7 @@ class Registry:
     def download(self, version: ModelVersion, target: Path) -> None:
         """Write the whole MLflow model as the folder `target`."""
         if not version.run_id or "detector" not in version.tags:
-            raise UserError(f"{version.name}/{version.version} was not registered by aerodet.")
+            raise UserError(f"{label_of(version)} was not registered by aerodet.")
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             Path(self.client.download_artifacts(version.run_id, ARTIFACT_PATH, scratch)).replace(target)
 
@@ -109,6 +109,10 @@ class Registry:
         self.client.set_registered_model_alias(name, alias, version.version)
         if alias == CHAMPION and former and former.version != version.version:
             self.client.set_model_version_tag(name, former.version, EARNED_TAG, "false")
+
+
+def label_of(version: ModelVersion) -> str:
+    return f"{version.name}/{version.version}"
 
 
 def _identity(version: ModelVersion | None) -> tuple[str, str | None] | None:

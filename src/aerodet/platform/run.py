@@ -5,11 +5,14 @@ from typing import NoReturn, Self, TypeVar
 
 from pydantic import BaseModel
 
-from aerodet.config.request import Request
+from aerodet.config.request import Assessment, Request
 from aerodet.errors import AerodetError, UserError
 from aerodet.platform.workspace import Workspace
 
 Record = TypeVar("Record", bound=BaseModel)
+
+PIPELINES: dict[type, str] = {Request: "train", Assessment: "evaluate"}
+REPORT_FILE = "report.html"
 
 
 class Activity(BaseModel):
@@ -65,6 +68,7 @@ class Result(BaseModel):
     """The registry's, which may be from an earlier run."""
     picture: str
     """Predictions of this run's best detector."""
+    report: str
 
 
 class RunFolder:
@@ -102,15 +106,23 @@ class Run(RunFolder):
     def __init__(self, workspace: Workspace, id: str) -> None:
         super().__init__(workspace, f"runs/{id}")
         self.id = id
+        self.report_key = f"{self.key}/{REPORT_FILE}"
 
     @classmethod
-    def create(cls, workspace: Workspace, request: Request) -> Self:
-        run = cls(workspace, workspace.tracker.start_run(request.name, "train"))
+    def create(cls, workspace: Workspace, request: Request | Assessment) -> Self:
+        run = cls(workspace, workspace.tracker.start_run(request.name, PIPELINES[type(request)]))
         run.put(request)
-        detectors = ",".join(config.name for config in request.detectors)
-        asked = request.model_dump(include={"data", "name", "recipe"})
-        workspace.tracker.log_params(run.id, asked | {"detectors": detectors, "budget": request.budget or "default"})
+        workspace.tracker.log_params(run.id, request.params())
         return run
+
+    @property
+    def pipeline(self) -> str:
+        return PIPELINES[type(self.get(Assessment) or self.require(Request))]
+
+    def publish(self, name: str, content: bytes) -> None:
+        """Keep a file for people to look at, in the store and in MLflow."""
+        self.store.write(f"{self.key}/{name}", content)
+        self.workspace.tracker.log_file(self.id, name, content)
 
     def say(self, sentence: str) -> None:
         """Tell whoever follows the run, and the step's log."""

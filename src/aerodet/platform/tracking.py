@@ -2,8 +2,11 @@
 
 import re
 import socket
+import tempfile
 import time
+import zlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -21,6 +24,13 @@ PIPELINE_TAG = "aerodet.pipeline"
 PARENT_TAG = "mlflow.parentRunId"
 PROBE_SECONDS = 4
 DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
+
+
+def metric_name(text: str) -> str:
+    """A user's text as one part of a metric's name. MLflow refuses most punctuation, and long names."""
+    safe = re.sub(r"[^\w -]", "_", text)[:100]
+    # The checksum keeps names apart that differ only in what was replaced.
+    return safe if text and safe == text else f"{safe}-{zlib.crc32(text.encode()):08x}"
 
 
 class Tracker:
@@ -102,6 +112,11 @@ class Tracker:
     def log_metrics(self, run_id: str, metrics: Mapping[str, float], step: int = 0) -> None:
         now = int(time.time() * 1000)
         self.client.log_batch(run_id, [Metric(key, value, now, step) for key, value in metrics.items()])
+
+    def log_file(self, run_id: str, name: str, content: bytes) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, name).write_bytes(content)
+            self.client.log_artifacts(run_id, scratch)
 
     def _children(self, parent_id: str) -> list[Run]:
         return self._search(f"tags.`{PARENT_TAG}` = '{parent_id}'")

@@ -1,6 +1,9 @@
 """The workspace, and the store and tracker that it is configured to use."""
 
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +14,9 @@ from aerodet.platform.servers import Servers
 from aerodet.platform.storage import Store, open_store
 
 if TYPE_CHECKING:
+    from aerodet.data.source import Reader
     from aerodet.platform.registry import Registry
+    from aerodet.platform.storage.s3 import S3Store
     from aerodet.platform.tracking import Tracker
 
 
@@ -48,6 +53,26 @@ class Workspace:
         from aerodet.platform.registry import Registry
 
         return Registry(self.tracker, self.store, self.cache / "models")
+
+    @contextmanager
+    def reader(self, only_for: tuple[str, ...] = ()) -> Iterator["Reader"]:
+        """The data that it reads lasts until the block ends."""
+        from aerodet.data.source import Reader
+
+        self.cache.mkdir(exist_ok=True)
+        # Not in the system's temporary folder, which is often too small for an unpacked data set.
+        with tempfile.TemporaryDirectory(prefix="unpacked-", dir=self.cache) as scratch:
+            yield Reader(Path(scratch), self.cache, self._download, only_for)
+
+    def bucket(self, uri: str) -> "S3Store":
+        """Another place on the server that this workspace uses."""
+        from aerodet.platform.storage.s3 import S3Store
+
+        return S3Store(uri, self.cache / "store", self._credentials)
+
+    def _download(self, uri: str, folder: Path) -> Path:
+        bucket, _, key = uri.removeprefix("s3://").partition("/")
+        return self.bucket(f"s3://{bucket}").copy_out(key.strip("/"), folder)
 
     def open_model(self, model: str | Path) -> ModelFolder:
         return ModelFolder.at(model) or self.registry.open(self.registry.find(str(model)))

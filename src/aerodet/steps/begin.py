@@ -2,14 +2,17 @@
 
 import shlex
 
+from aerodet.config.data import Data
 from aerodet.config.detectors import flatten, parse_settings
-from aerodet.config.request import Request
+from aerodet.config.request import Assessment, Request
 from aerodet.config.schema import DetectorConfig, PlainBackbone
-from aerodet.data.source import locate
+from aerodet.data.source import recognisable
 from aerodet.errors import UserError
 from aerodet.inference.folder import ModelFolder
+from aerodet.platform.registry import label_of
 from aerodet.platform.run import Run
 from aerodet.platform.workspace import Workspace
+from aerodet.steps.scoring import check_choices
 
 DESIGN_KEYS = ("width", "backbone.", "neck.", "head.kind", "head.implicit")
 
@@ -26,7 +29,7 @@ def begin_from_form(
 ) -> str:
     """Make a run of the pipeline's form, where 0 and the empty text stand for inputs that were left out."""
     request = Request.checked(
-        locate(data, ("train", "val")),
+        recognisable(data),
         detectors=detectors,
         epochs=epochs or None,
         minutes=minutes or None,
@@ -36,6 +39,14 @@ def begin_from_form(
         name=name or None,
     )
     return begin(request).id
+
+
+def begin_assessment(data: Data, model: str, split: str | None, protocol: str | None) -> Run:
+    check_choices(split, protocol)
+    spec, workspace = recognisable(data), Workspace()
+    workspace.store.probe()
+    version = label_of(workspace.registry.find(model))
+    return Run.create(workspace, Assessment(data=spec, model=version, split=split, protocol=protocol))
 
 
 def _with_checked_start(config: DetectorConfig, workspace: Workspace) -> DetectorConfig:
@@ -51,7 +62,7 @@ def _with_checked_start(config: DetectorConfig, workspace: Workspace) -> Detecto
         reference = str(start.path)
     else:
         version = workspace.registry.find(config.train.init)
-        start, reference = workspace.registry.open(version), f"{version.name}/{version.version}"
+        start, reference = workspace.registry.open(version), label_of(version)
     theirs = flatten(start.plan.detector)
     for key, value in flatten(config).items():
         if key.startswith(DESIGN_KEYS) and theirs.get(key) != value:

@@ -1,20 +1,16 @@
-"""Predicts on the val split once, with the model as it will be registered, and scores that under each protocol."""
+"""Predicts on val and test once, with the model as it will be registered, and scores that under each protocol."""
 
-import re
-import tempfile
-import time
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
-import numpy as np
-
-from aerodet.data.dataset import Dataset, Sample
+from aerodet.data.dataset import Dataset
+from aerodet.evaluation.diagnosis import best_confidence
+from aerodet.evaluation.matching import Matching
 from aerodet.evaluation.predictions import from_parquet, predict_samples, to_parquet
-from aerodet.evaluation.protocols import Score, score
-from aerodet.inference.draw import draw, jpeg, sheet
-from aerodet.inference.runtime import DEFAULT_CONFIDENCE, Detections, decode
-from aerodet.platform.run import Activity, Run
-from aerodet.steps.job import Job, Scores, step
+from aerodet.evaluation.protocols import score, usual_protocols
+from aerodet.inference.draw import SHEET_CELL_WIDTH, draw, jpeg, sheet, spread
+from aerodet.inference.runtime import Detections, decode
+from aerodet.steps.job import Job, Scores, step, with_progress
+from aerodet.steps.metrics import headline, metrics
 
 PICTURED_IMAGES = 4
 
@@ -26,61 +22,52 @@ def evaluate(job_key: str) -> dict[str, float]:
         return {}
     with step(job.run, f"Evaluating {job.detector}"):
         scores = job.get(Scores) or _evaluate(job)
-        return _headline(scores.coco500) | _headline(scores.coco)
+        return headline(scores.val) | headline(scores.test, "test/")
 
 
 def _evaluate(job: Job) -> Scores:
-    data, val = job.data, job.data.split("val")
-    if (saved := job.store.read(job.predictions_key)) is None:
-        found = predict_samples(job.model().predictor(), _with_progress(job.run, job.detector, val), data.classes)
-        job.store.write(job.predictions_key, saved := to_parquet(val, list(found)))
-    predictions = from_parquet(saved)
-    scores = Scores(coco500=score(val, predictions, data.classes), coco=score(val, predictions, data.classes, "coco"))
+    data, val, found = job.data, job.data.split("val"), _predictions(job, "val")
+    protocols = usual_protocols(data)
+    scores = Scores(
+        val=[score(val, found, data.classes, protocol) for protocol in dict.fromkeys([*protocols, "coco"])],
+        test=[],
+        confidence=best_confidence(Matching(val, found, len(data.classes))),
+    )
+    if any(len(sample.labels) for sample in data.samples if sample.split == "test"):
+        on_test = _predictions(job, "test")
+        scores.test = [score(data.split("test"), on_test, data.classes, protocol) for protocol in protocols]
 
-    picture = _picture(data, predictions, job.detector)
+    picture = _picture(data, found, scores.confidence, job.detector)
     job.store.write(job.picture_key, picture)
     tracker = job.workspace.tracker
-    tracker.log_metrics(job.tracked_id, _metrics(scores.coco500) | _metrics(scores.coco))
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "predictions.jpg").write_bytes(picture)
-        Path(scratch, "scores.json").write_text(scores.model_dump_json(indent=2))
-        tracker.client.log_artifacts(job.tracked_id, scratch)
+    tracker.log_metrics(job.tracked_id, metrics(scores.val) | metrics(scores.test, "test/"))
+    tracker.log_file(job.tracked_id, "predictions.jpg", picture)
+    tracker.log_file(job.tracked_id, "scores.json", scores.model_dump_json(indent=2).encode())
     tracker.set_status(job.tracked_id, "FINISHED")
 
     job.put(scores)
-    main = scores.coco500
-    images = f"{len(val):,} {'generated ' * data.generated}val images"
-    job.run.say(f"{job.detector}: AP {100 * main.ap:.1f}, AP50 {100 * main.ap50:.1f} ({main.protocol}, {images}).")
+    for split, results in {"val": scores.val[: len(protocols)], "test": scores.test}.items():
+        if results:
+            images = f"{results[0].images:,} {'generated ' * data.generated}{split} images"
+            job.run.say(f"{job.detector} on {images}: {'; '.join(map(str, results))}.")
     return scores
 
 
-def _with_progress(run: Run, detector: str, samples: Sequence[Sample]) -> Iterator[Sample]:
-    started = told = time.monotonic()
-    for count, sample in enumerate(samples, 1):
-        yield sample
-        if (now := time.monotonic()) > told + 2:
-            told, done = now, count / len(samples)
-            run.put(Activity(label=f"Evaluating {detector}", done=done, seconds_left=(now - started) * (1 / done - 1)))
+def _predictions(job: Job, split: str) -> list[Detections]:
+    if (saved := job.store.read(job.predictions_key(split))) is None:
+        samples = job.data.split(split)
+        shown = with_progress(job.run, f"Evaluating {job.detector}", samples)
+        found = list(predict_samples(job.model().predictor(), shown, job.data.classes))
+        job.store.write(job.predictions_key(split), saved := to_parquet(samples, found))
+    return from_parquet(saved)
 
 
-def _picture(data: Dataset, predictions: Sequence[Detections], detector: str) -> bytes:
+def _picture(data: Dataset, predictions: Sequence[Detections], confidence: float, detector: str) -> bytes:
     val = data.split("val")
     caption = f"{detector} on {'generated data' if data.generated else 'val'}:"
     pictures = []
-    for index in np.unique(np.linspace(0, len(val) - 1, PICTURED_IMAGES).round().astype(int)):
-        confident = predictions[index][predictions[index].scores >= DEFAULT_CONFIDENCE]
-        pictures.append(draw(decode(val[index].location.read()), confident, data.classes, caption))
+    for index in spread(len(val), PICTURED_IMAGES):
+        confident = predictions[index][predictions[index].scores >= confidence]
+        image = decode(val[index].location.read())
+        pictures.append(draw(image, confident, data.classes, caption, side=SHEET_CELL_WIDTH))
     return jpeg(sheet(pictures))
-
-
-def _headline(result: Score) -> dict[str, float]:
-    return {f"{result.protocol}/{name}": getattr(result, name) for name in ("ap", "ap50", "ap75")}
-
-
-def _metrics(result: Score) -> dict[str, float]:
-    metrics = _headline(result)
-    for group, values in {"ap_by_size": result.by_size, "ap_by_class": result.by_class}.items():
-        for name, value in values.items():
-            if value is not None:  # MLflow refuses most punctuation in a metric's name
-                metrics[f"{result.protocol}/{group}/" + re.sub(r"[^\w -]", "_", name)] = value
-    return metrics

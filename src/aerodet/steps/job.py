@@ -1,25 +1,30 @@
 """One detector's part of a run: its folder in the store, whose key is all that steps pass to each other."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Self
 
 from pydantic import BaseModel
 
-from aerodet.data.dataset import Dataset
+from aerodet.data.dataset import Dataset, Sample
 from aerodet.data.prepared import open_prepared
 from aerodet.errors import AerodetError
+from aerodet.evaluation.predictions import from_parquet
 from aerodet.evaluation.protocols import Score
 from aerodet.inference.folder import ModelFolder
-from aerodet.inference.runtime import CARD_FILE
+from aerodet.inference.runtime import CARD_FILE, Detections
 from aerodet.platform.run import Activity, Failure, PreparedData, Run, RunFolder
 from aerodet.platform.workspace import Workspace
 
 
 class Scores(BaseModel):
-    coco500: Score
-    coco: Score
+    val: list[Score]
+    """The first is under the default protocol, which ranks models."""
+    test: list[Score]
+    confidence: float
+    """Of the best F1 on val."""
 
 
 class Job(RunFolder):
@@ -29,7 +34,6 @@ class Job(RunFolder):
         self.detector = detector
         self.checkpoints_key = f"{self.key}/checkpoints"
         self.model_key = f"{self.key}/model"
-        self.predictions_key = f"{self.key}/predictions.parquet"
         self.picture_key = f"{self.key}/predictions.jpg"
 
     @classmethod
@@ -50,6 +54,13 @@ class Job(RunFolder):
     def trained(self) -> bool:
         return self.store.read(f"{self.model_key}/{CARD_FILE}") is not None
 
+    def predictions_key(self, split: str = "val") -> str:
+        return f"{self.key}/{split}-predictions.parquet"
+
+    def predictions(self) -> list[Detections]:
+        """On val, as the evaluate step saved them."""
+        return from_parquet(self.store.read(self.predictions_key()) or b"")
+
     def model(self) -> ModelFolder:
         return ModelFolder.open(self.store.fetch(self.model_key))
 
@@ -67,3 +78,12 @@ def step(run: Run, label: str) -> Iterator[None]:
         run.put(Failure.of(error) if isinstance(error, AerodetError) else unforeseen)
         run.workspace.tracker.set_status(run.id, "FAILED")
         raise
+
+
+def with_progress(run: Run, label: str, samples: Sequence[Sample]) -> Iterator[Sample]:
+    started = told = time.monotonic()
+    for count, sample in enumerate(samples, 1):
+        yield sample
+        if (now := time.monotonic()) > told + 2:
+            told, done = now, count / len(samples)
+            run.put(Activity(label=label, done=done, seconds_left=(now - started) * (1 / done - 1)))

@@ -1,14 +1,12 @@
 """Checks the data and copies it into the store."""
 
-import tempfile
-from pathlib import Path
-
 from aerodet.config.request import Request
 from aerodet.data.dataset import Dataset
 from aerodet.data.prepared import MANIFEST, content_hash, prepared_files
-from aerodet.data.source import read_source
+from aerodet.data.summary import Summary, sample_picture
 from aerodet.errors import UserError
 from aerodet.platform.run import PreparedData, Run
+from aerodet.platform.storage import Store
 from aerodet.platform.workspace import Workspace
 from aerodet.steps.job import Job, step
 
@@ -22,27 +20,35 @@ def prepare(run_id: str) -> list[str]:
         request = run.require(Request)
         # A resumed run keeps the data that it began with, even if the files have changed or gone.
         if not run.get(PreparedData):
-            with tempfile.TemporaryDirectory() as scratch:
-                run.put(_store(run, read_source(request.data, Path(scratch))))
+            with run.workspace.reader() as reader:
+                data = reader.read(request.data)
+                _check(run, data, Summary.of(data, str(request.data)))
+                run.put(store_prepared(data, run.store))
         return [Job(run, config.name).key for config in request.detectors]
 
 
-def _store(run: Run, data: Dataset) -> PreparedData:
-    for split in ("train", "val"):
-        if not any(len(sample.boxes) for sample in data.split(split)):
-            raise UserError(f"The {split} split holds no objects.")
-    counts = (f"{split} {n['images']:,} images with {n['boxes']:,} objects" for split, n in data.counts().items())
-    run.say(f"{'Generated demo data' if data.generated else 'Data'}: {', '.join(counts)}.")
-    if data.problems:
-        key = f"{run.key}/problems.txt"
-        run.store.write(key, "".join(f"{problem}\n" for problem in data.problems).encode())
-        for problem in data.problems[:PROBLEMS_SHOWN]:
-            run.say(f"{problem}.")
-        if len(data.problems) > PROBLEMS_SHOWN:
-            run.say(f"All {len(data.problems):,} problems are listed in {run.store.uri}/{key}.")
-
+def store_prepared(data: Dataset, store: Store) -> PreparedData:
+    """The same content is written only once."""
     prepared = PreparedData(hash=content_hash(data))
-    if run.store.read(f"{prepared.key}/{MANIFEST}") is None:
+    if store.read(f"{prepared.key}/{MANIFEST}") is None:
         for name, content in prepared_files(data):
-            run.store.write(f"{prepared.key}/{name}", content)
+            store.write(f"{prepared.key}/{name}", content)
     return prepared
+
+
+def _check(run: Run, data: Dataset, summary: Summary) -> None:
+    run.put(summary)
+    data.require_usable()
+    for split in ("train", "val"):
+        if not any(len(sample.labels) for sample in data.split(split)):
+            raise UserError(f"The {split} split holds no objects.")
+    run.publish("data.jpg", sample_picture(data))
+
+    counts = (f"{name} {each.images:,} images with {each.boxes:,} objects" for name, each in summary.splits.items())
+    run.say(f"{'Generated demo data' if data.generated else f'Data ({data.format})'}: {', '.join(counts)}.")
+    for sentence in [*summary.notes, *(f"{problem}." for problem in summary.problems[:PROBLEMS_SHOWN])]:
+        run.say(sentence)
+    if summary.problems:
+        run.publish("problems.txt", "".join(f"{problem}\n" for problem in summary.problems).encode())
+    if len(summary.problems) > PROBLEMS_SHOWN:
+        run.say(f"All {len(summary.problems):,} problems are listed in {run.store.uri}/{run.key}/problems.txt.")

@@ -1,41 +1,61 @@
 """Makes each trained detector a version, and moves the aliases that it has earned."""
 
+import tempfile
+from pathlib import Path
+
 from mlflow.entities.model_registry import ModelVersion
+from pydantic import BaseModel
 
 from aerodet.config.request import Request
-from aerodet.evaluation.predictions import from_parquet
-from aerodet.platform.registry import CHAMPION
-from aerodet.platform.run import Failure, PreparedData, Result, Standing
+from aerodet.platform.registry import CHAMPION, label_of
+from aerodet.platform.run import PreparedData, Result, Standing
 from aerodet.steps.contest import Challenger
 from aerodet.steps.job import Job, Scores, step
 
 
-def register(job_keys: list[str]) -> Result:
-    """A detector that failed fails the run, but only after the others are safe in the registry."""
+class Incumbent(BaseModel):
+    """The champion that the run found, before it registered anything."""
+
+    version: str | None
+
+
+def register(job_keys: list[str]) -> list[str]:
+    """Returns the jobs again, for the report."""
     jobs = [Job.at(key) for key in job_keys]
     run = jobs[0].run
     with step(run, "Registering"):
         name, registry = run.require(Request).name, run.workspace.registry
-        ranked = sorted((job for job in jobs if job.trained), key=lambda job: -job.require(Scores).coco500.ap)
-        versions = [_register(job, name) for job in ranked]
-        for job in jobs:
-            if job not in ranked:
-                job.require(Failure).throw()
+        if not run.get(Incumbent):
+            holder = registry.holder(name, CHAMPION)
+            run.put(Incumbent(version=holder and label_of(holder)))
+        if ranked := by_rank(jobs):
+            versions = [_register(job, name) for job in ranked]
+            champion = registry.find(name)
+            if registry.pinned(champion):
+                run.say(f"The champion is pinned; `aerodet promote {name} --unpin` lets a better model take over.")
+            result = Result(
+                run_id=run.id,
+                name=name,
+                generated_data=ranked[0].data.generated,
+                detectors=[_standing(version) for version in versions],
+                champion=_standing(champion),
+                picture=ranked[0].picture_key,
+                report=run.report_key,
+            )
+            run.put(result)
+    return job_keys
 
-        champion = registry.find(name)
-        if registry.pinned(champion):
-            run.say(f"The champion is pinned; `aerodet promote {name} --unpin` lets the next better model take over.")
-        result = Result(
-            run_id=run.id,
-            name=name,
-            generated_data=ranked[0].data.generated,
-            detectors=[_standing(version) for version in versions],
-            champion=_standing(champion),
-            picture=ranked[0].picture_key,
-        )
-        run.put(result)
-        run.workspace.tracker.set_status(run.id, "FINISHED")
-        return result
+
+def by_rank(jobs: list[Job]) -> list[Job]:
+    """Those that were trained, best on val first."""
+    return sorted((job for job in jobs if job.trained), key=lambda job: -job.require(Scores).val[0].ap)
+
+
+def challenger_of(job: Job, version: ModelVersion) -> Challenger:
+    data, registry, data_hash = job.data, job.workspace.registry, job.run.require(PreparedData).hash
+    return Challenger(
+        version, job.model(), data.split("val"), data.classes, job.predictions(), registry, job.run.say, data_hash
+    )
 
 
 def _standing(version: ModelVersion) -> Standing:
@@ -43,21 +63,24 @@ def _standing(version: ModelVersion) -> Standing:
 
 
 def _register(job: Job, name: str) -> ModelVersion:
-    registry, model, result = job.workspace.registry, job.model(), job.require(Scores).coco500
+    registry, model, scores = job.workspace.registry, job.model(), job.require(Scores)
     tags = {
         "detector": job.detector,
-        "protocol": result.protocol,
-        "ap": repr(result.ap),
-        "ap50": repr(result.ap50),
+        "protocol": scores.val[0].protocol,
+        "ap": repr(scores.val[0].ap),
+        "ap50": repr(scores.val[0].ap50),
+        "confidence": repr(scores.confidence),
         "data_hash": job.run.require(PreparedData).hash,
+        "predictions": job.predictions_key(),
         "generated_data": str(model.generated_data).lower(),
         "code_version": model.code_version,
         "config": model.plan.detector.model_dump_json(exclude_none=True),
     }
-    version = registry.register(name, model, job.tracked_id, tags)
+    with tempfile.TemporaryDirectory() as scratch:
+        finished = model.with_confidence(scores.confidence, Path(scratch, "model"))
+        version = registry.register(name, finished, job.tracked_id, tags)
 
-    predictions = from_parquet(job.store.read(job.predictions_key) or b"")
-    challenger = Challenger(version, model, job.data, predictions, registry, job.run.say)
+    challenger = challenger_of(job, version)
     for alias in (f"best-{job.detector}", CHAMPION):
         registry.contend(version, alias, challenger.beats)
     return version

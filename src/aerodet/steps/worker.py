@@ -64,14 +64,14 @@ def _train(job: Job, team: Team) -> None:
     model = trainer.fit()
     if isinstance(reporter, _JobReporter):
         reporter.finish()
-        _store_model(job, model, plan, start.trained_on() if start else set())
+        _store_model(job, model, plan, trainer.progress.epoch, start.trained_on() if start else set())
 
 
-def _store_model(job: Job, model: Detector, plan: Plan, seen_before: set[str]) -> None:
+def _store_model(job: Job, model: Detector, plan: Plan, epochs: float, seen_before: set[str]) -> None:
     job.run.put(Activity(label=f"Exporting {job.detector}"))
     trained_on = seen_before | {sample.digest for sample in job.data.split("train")}
     with tempfile.TemporaryDirectory() as scratch:
-        write_model(Path(scratch), model, plan, trained_on, job.data.generated)
+        write_model(Path(scratch), model, plan, epochs, trained_on, job.data.generated)
         # The card goes last, since it marks the folder as finished.
         for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == CARD_FILE):
             job.store.upload(f"{job.model_key}/{file.name}", file)

@@ -13,8 +13,8 @@ from aerodet.nn.detector import Detector
 from aerodet.nn.layers import Conv
 from aerodet.training.team import Team
 
-ADAM_LR_SHARE = 0.4
-PRETRAINED_LR_SHARE = 0.05
+ADAM_LR_SHARE = 0.25
+PRETRAINED_LR_SHARE = 0.025
 FLAT_SHARE = 0.3
 
 
@@ -95,9 +95,9 @@ def make_optimizers(model: Detector, settings: Training, team: Team) -> list[tor
             torch.optim.SGD(groups, settings.lr, settings.momentum, nesterov=True, foreach=True)
         ]
     else:
-        # Muon suits hidden matrices. The first layer, depthwise filters, predictors and vectors go to AdamW.
+        # Muon suits hidden matrices. Depthwise filters, predictors and vectors go to AdamW.
         convs = [module.conv for module in model.modules() if isinstance(module, Conv)]
-        hidden: list[Tensor] = [conv.weight for conv in convs if min(conv.weight.shape[:2]) > 4]
+        hidden: list[Tensor] = [conv.weight for conv in convs if conv.weight.shape[1] > 2 and conv.out_channels > 4]
         pretrained = model.backbone.pretrained_parameters()
         taken = {*hidden, *pretrained}
         groups = [

@@ -4,7 +4,8 @@ Nothing here reads a clock, so the same request on the same kind of device alway
 """
 
 import math
-from collections.abc import Sequence
+import os
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -14,18 +15,16 @@ from aerodet import boxes as geometry
 from aerodet.config.plan import Plan
 from aerodet.config.schema import AnchorHead, Budget, DetectorConfig, Precision, Recipe, Training
 from aerodet.data.anchors import covers, fit_anchors
-from aerodet.data.dataset import Dataset, Sample
+from aerodet.data.dataset import Dataset
 from aerodet.errors import UserError
-from aerodet.inference.runtime import SIDE_MULTIPLE, fitted_size
+from aerodet.inference.runtime import Sizing
 from aerodet.nn.cost import Cost, measure_cost
+from aerodet.training.sizing import choose_sizing, whole_side
 
-# Rough rates of training, in GFLOP/s for each worker. They only have to tell a short run from a long one.
-NOMINAL_GFLOPS = {"cpu": 100.0, "cuda": 20_000.0}
 # The most arithmetic that one square image may cost in prediction.
 IMAGE_GFLOPS = {"cpu": 70.0, "cuda": 900.0}
-MEDIAN_OBJECT_PIXELS = 20
 REFERENCE_PIXELS = 2e8
-"""A budget that is well spent as 1,500 steps of 8 crops of 128 pixels. Others are scaled from it."""
+"""A budget that is well spent as 900 steps of 14 crops of 128 pixels. Others are scaled from it."""
 
 
 def make_plan(
@@ -39,41 +38,49 @@ def make_plan(
 ) -> Plan:
     """`start` is the plan of the model whose weights the training begins with."""
     samples = data.split("train")
-    # Widths and heights as shares of their image's long side.
-    shares = np.concatenate([geometry.sizes(sample.boxes) / max(sample.width, sample.height) for sample in samples])
-    if not len(shares):
+    sizes = [geometry.sizes(sample.boxes) for sample in samples]
+    if not any(map(len, sizes)):
         raise UserError("The train split holds no objects to learn from.")
     cost = measure_cost(config, len(data.classes))
-    image_size = config.image_size or _image_size(samples, shares, cost.gflops, device)
-    pixels = sum(math.prod(fitted_size(sample.width, sample.height, image_size)) for sample in samples)
+    given = {"precision": best_precision(device)} | config.train.model_dump(exclude_unset=True)
+    pixels_a_minute = 60 * _nominal_gflops(device, given["precision"], workers) / (3 * cost.gflops) * 640**2
 
-    given = config.train.model_dump(exclude_unset=True)
+    def pixels(sizing: Sizing) -> tuple[int, float]:
+        """Of an epoch, and of the budget."""
+        epoch = sum(math.prod(sizing.of(sample.width, sample.height)) for sample in samples)
+        return epoch, budget.epochs * epoch if budget.epochs else (budget.minutes or 0) * pixels_a_minute
+
+    # Small objects are quicker to learn from, since a crop holds more of them, and large ones go further.
+    affordable = 640 * max(1, math.sqrt(IMAGE_GFLOPS[device.type] / cost.gflops))
+    scale = pixels(choose_sizing(config, data, 20, affordable))[1] / REFERENCE_PIXELS
+    sizing = choose_sizing(config, data, float(np.clip(15 * scale**0.14, 14, 24)), affordable)
+    image_size, (epoch, total) = sizing.image_size, pixels(sizing)
+    seen = np.concatenate(
+        [each * sizing.of(s.width, s.height) / (s.width, s.height) for each, s in zip(sizes, samples, strict=True)]
+    )
+
     if recipe == "paper":
         chosen = _paper(config.train, image_size, len(samples))
     else:
-        seconds_an_epoch = 3 * cost.gflops * pixels / 640**2 / NOMINAL_GFLOPS[device.type]
-        seconds_an_epoch /= workers if device.type == "cuda" else 1  # CPU workers share their machine's cores
-        epochs = budget.epochs or 60 * (budget.minutes or 0) / seconds_an_epoch
-        chosen = _fast(config, cost, shares * image_size, image_size, pixels, epochs, device, workers)
-    train = Training(**{"precision": best_precision(device)} | chosen | given)
+        chosen = _fast(config, cost, seen, image_size, total / REFERENCE_PIXELS, total / epoch, device, workers)
+    train = Training(**chosen | given)
     if train.batch < workers:
         raise UserError(f"train.batch is {train.batch}, too few crops to share among {workers} workers.")
 
     head = config.head
     if isinstance(head, AnchorHead) and head.anchors is None:
         inherited = getattr(start.detector.head, "anchors", None) if start else None
-        sizes = shares * image_size
         # Trained predictors have learnt their anchors, so those stay unless they do not suit this data.
-        anchors = inherited if inherited and covers(inherited, sizes) else fit_anchors(sizes, len(config.strides))
+        anchors = inherited if inherited and covers(inherited, seen) else fit_anchors(seen, len(config.strides))
         head = head.model_copy(update={"anchors": anchors})
     return Plan(
         detector=config.model_copy(update={"image_size": image_size, "head": head, "train": train, "paper": None}),
         recipe=recipe,
         budget=budget,
         classes=data.classes,
-        image_size=image_size,
+        **asdict(sizing),
         # The papers count one mosaic for each image, however much of it is padding.
-        crops_per_epoch=len(samples) if recipe == "paper" else math.ceil(pixels / train.crop**2),
+        crops_per_epoch=len(samples) if recipe == "paper" and sizing.large_side else math.ceil(epoch / train.crop**2),
         max_detections=max(1000, 2 * max(len(sample.boxes) for sample in data.samples)),
     )
 
@@ -85,16 +92,12 @@ def best_precision(device: torch.device) -> Precision:
     return "bf16" if any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16")) else "fp32"
 
 
-def _side(pixels: float) -> int:
-    return max(2, round(pixels / SIDE_MULTIPLE)) * SIDE_MULTIPLE
-
-
-def _image_size(samples: Sequence[Sample], shares: np.ndarray, gflops: float, device: torch.device) -> int:
-    """Large enough to show the median object, but no larger than the originals or than the device can afford."""
-    wanted = max(320, MEDIAN_OBJECT_PIXELS / np.median(np.sqrt(shares.prod(1))))
-    original = np.median([max(sample.width, sample.height) for sample in samples])
-    affordable = max(640, 640 * math.sqrt(IMAGE_GFLOPS[device.type] / gflops))
-    return _side(min(wanted, original, affordable, 4096))
+def _nominal_gflops(device: torch.device, precision: Precision, workers: int) -> float:
+    """A rough rate of training. It only has to tell a short run from a long one."""
+    if device.type == "cuda":
+        return 20_000 * workers
+    # CPU workers share their machine's cores, and small batches gain less from each further core.
+    return (130 if precision == "bf16" else 50) * len(os.sched_getaffinity(0)) ** 0.8
 
 
 def _paper(train: Training, image_size: int, images: int) -> dict[str, Any]:
@@ -112,18 +115,17 @@ def _fast(
     cost: Cost,
     sizes: np.ndarray,
     image_size: int,
-    pixels: float,
+    scale: float,
     epochs: float,
     device: torch.device,
     workers: int,
 ) -> dict[str, Any]:
     """Short runs need many small steps; long ones can afford context, large batches and harder augmentation."""
-    scale = epochs * pixels / REFERENCE_PIXELS
     # A crop holds all but the largest objects whole, and more of their surroundings as the budget grows.
-    context = np.clip(128 * scale**0.25, 128, 512)
-    crop = config.train.crop or min(_side(max(context, 1.25 * np.quantile(sizes.max(1), 0.95))), image_size)
+    context = np.clip(128 * scale**0.2, 128, 512)
+    crop = config.train.crop or min(whole_side(max(context, 1.25 * np.quantile(sizes.max(1), 0.95))), image_size)
 
-    batch_pixels = 8 * 128**2 * math.sqrt(scale)  # the steps and the batch share a growing budget evenly
+    batch_pixels = 14 * 128**2 * scale**0.4  # the steps and the batch share a growing budget
     if device.type == "cuda":
         crops = max(min(batch_pixels, workers * 8 * 640**2) / crop**2, workers * 8)
     else:
@@ -135,6 +137,7 @@ def _fast(
     strength = float(np.clip(math.log(max(epochs, 1) / 4) / math.log(25), 0, 1))  # 0 up to 4 epochs, 1 from 100
     deep = config.backbone.kind == "elan"
     return {
+        "lr": round(float(np.clip(0.022 * scale**-0.15, 0.01, 0.025)), 4),
         "crop": crop,
         "batch": workers * math.ceil(crops / workers),
         "scale": (round(0.8 - 0.3 * strength, 2), round(1.25 + 0.35 * strength, 2)),

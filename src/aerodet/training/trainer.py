@@ -23,6 +23,7 @@ from aerodet.data.dataset import Dataset
 from aerodet.data.sampler import Sampler
 from aerodet.errors import AerodetError
 from aerodet.inference.folder import ModelFolder
+from aerodet.inference.runtime import Sizing
 from aerodet.nn.detector import Detector
 from aerodet.training.calibration import calibrated
 from aerodet.training.learner import Learner
@@ -61,7 +62,7 @@ class Trainer:
         self.team = team
         self.reporter = reporter
         self.learner = Learner(plan, team, start)
-        images = ImageCache(data.split("train"), plan.image_size, cache)
+        images = ImageCache(data.split("train"), Sizing(**plan.sizing()), cache)
         self.sampler = Sampler(images, plan.detector.train, plan.image_size)
         self.watched = watched_images(data)
         self.seconds = 0.0

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +61,8 @@ def main(run_id: str, scratch: Path) -> None:
         run.put(Activity(label="Waiting"))
         turn.acquire()
     run.put(Activity(label="Starting"))
-    with local_ray():
-        execute_pipeline("train", scratch, {"run_id": run_id})
+    with local_ray() if run.pipeline == "train" else nullcontext():
+        execute_pipeline(run.pipeline, scratch, {"run_id": run_id})
 
 
 if __name__ == "__main__":

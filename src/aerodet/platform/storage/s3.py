@@ -1,9 +1,11 @@
 """A bucket as the store. It uses plain S3 calls only, so MinIO, its forks and AWS all serve."""
 
 import io
+import shutil
 import time
 import uuid
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -52,9 +54,15 @@ class S3Store(Store):
             self._client.create_bucket(Bucket=self.bucket)
 
     def probe(self) -> None:
+        with self._first_contact() as client:
+            client.put_object(**self._at("probe"), Body=b"")
+
+    @contextmanager
+    def _first_contact(self) -> Iterator[Any]:
+        """A client that gives up within seconds, and whose errors are the user's to mend."""
         client = self._connect(_HASTY)
         try:
-            client.put_object(**self._at("probe"), Body=b"")
+            yield client
         except (BotoCoreError, ClientError) as error:
             reason = error.response["Error"].get("Message") if isinstance(error, ClientError) else error
             raise UserError(
@@ -97,6 +105,31 @@ class S3Store(Store):
                 self.download(key, target / Path(key).name)
 
         return made_once(self._cache / folder, download_all)
+
+    def copy_out(self, key: str, folder: Path) -> Path:
+        """Download a user's file, or a folder with all below it, and return the copy."""
+        with self._first_contact() as client:
+            client.list_objects_v2(Bucket=self.bucket, Prefix=self.prefix + key, MaxKeys=1)
+        pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=self.prefix + key)
+        sizes = {
+            item["Key"].removeprefix(self.prefix): item["Size"] for page in pages for item in page.get("Contents", [])
+        }
+        below = [each for each in sizes if f"{each}/".startswith(f"{key}/".lstrip("/")) and not each.endswith("/")]
+        if not below:
+            raise UserError(f"There is nothing at {self.uri}/{key}.")
+        if sum(sizes[each] for each in below) > shutil.disk_usage(folder).free:
+            raise UserError(f"{self.uri}/{key} is larger than the free space in {folder}.")
+        root = folder / self.bucket
+
+        def copy(each: str) -> None:
+            if ".." in each.split("/"):
+                raise UserError(f"{self.uri}/{each} would be written outside its folder.")
+            (file := root / each.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
+            self.download(each, file)
+
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(copy, below))
+        return root / key
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
