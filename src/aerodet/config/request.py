@@ -6,7 +6,7 @@ from typing import Any, Self, get_args
 
 from pydantic import NonNegativeInt, ValidationError
 
-from aerodet.config.data import DataSpec
+from aerodet.config.data import Data, DataSpec
 from aerodet.config.detectors import load_detectors
 from aerodet.config.documents import explain
 from aerodet.config.schema import Budget, DetectorConfig, Recipe, Section
@@ -32,7 +32,7 @@ class Request(Section):
     @classmethod
     def checked(
         cls,
-        data: DataSpec,
+        data: Data,
         *,
         detectors: str | Sequence[str] = DEFAULT_DETECTORS,
         epochs: int | None = None,
@@ -48,7 +48,8 @@ class Request(Section):
             raise UserError(f"A run needs at least 1 worker, not {workers}.")
         if epochs is not None and minutes is not None:
             raise UserError("Give the budget in epochs or in minutes, not both.")
-        name = data.name if name is None else name
+        spec = DataSpec.of(data)
+        name = spec.name if name is None else name
         if not MODEL_NAME.fullmatch(name):
             raise UserError(f"The name {name!r} should be up to 100 letters, digits, dots, dashes and underscores.")
         if isinstance(detectors, str):
@@ -56,7 +57,7 @@ class Request(Section):
         configs = load_detectors(detectors, settings, "paper" if recipe == "paper" else "fast")
         try:
             budget = None if epochs is None and minutes is None else Budget(epochs=epochs, minutes=minutes)
-            return cls(data=data, name=name, detectors=configs, recipe=recipe, budget=budget, workers=workers or 0)
+            return cls(data=spec, name=name, detectors=configs, recipe=recipe, budget=budget, workers=workers or 0)
         except ValidationError as error:
             raise UserError(f"The run cannot start: {explain(error)}.") from None
 

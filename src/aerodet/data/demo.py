@@ -31,8 +31,10 @@ def generate_demo(folder: Path) -> Dataset:
         scene = _Scene(np.random.default_rng([SEED, number]))
         path = folder / f"generated-{split}-{number:03}.jpg"
         path.write_bytes(cv2.imencode(".jpg", scene.photograph())[1].tobytes())
-        marks = zip(scene.boxes, scene.labels, strict=True)
-        rows = [(*box, label, Kind.REGION if label == IGNORED else Kind.OBJECT, 0) for box, label in marks]
+        rows = [
+            (x1, y1, x2, y2, label, Kind.REGION if label == IGNORED else Kind.OBJECT, 0)
+            for (x1, y1, x2, y2), label in zip(scene.boxes, scene.labels, strict=True)
+        ]
         reading.entries.append(reading.entry(path, path, rows, split))
     return ingest("generated", reading)
 

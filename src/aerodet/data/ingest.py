@@ -62,7 +62,7 @@ def _samples(images: Sequence[tuple[Entry, Facts]], problems: list[Problem]) -> 
     limits = np.array([(facts.width, facts.height) * 2 for _, facts in images], np.float64)[owner]
     relative = np.array([entry.relative for entry, _ in images])[owner]
     rows[relative, :4] = (rows[relative, :4] * limits[relative]).round(2)  # undoes the rounding of the shares
-    finite = (abs(rows[:, :4]) < 1e9).all(1)
+    finite = np.all(abs(rows[:, :4]) < 1e9, axis=1)
     boxes = np.where(finite[:, None], rows[:, :4], 0).astype(np.float32) + np.float32(0)  # the sum turns -0 into 0
     marks = Marks(boxes, rows[:, 4].astype(np.int64), rows[:, 5].astype(np.uint8))
 

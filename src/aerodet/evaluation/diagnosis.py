@@ -74,7 +74,7 @@ class Diagnosis:
 
     @property
     def precision(self) -> float:
-        return self.count(Outcome.HIT) / max(1, np.count_nonzero(self.outcomes))
+        return self.count(Outcome.HIT) / max(1, int(np.count_nonzero(self.outcomes)))
 
     @property
     def recall(self) -> float:

@@ -36,10 +36,12 @@ def duel(
     groups = int(group.max()) + 1
     sides = [Matching(samples, predictions, classes) for predictions in (challenger, holder)]
 
-    def aps(weights: np.ndarray | None = None) -> list[float]:
-        return [float(np.nanmean(side.aps(side.rules.ious, weights=weights))) for side in sides]
+    def aps(weights: np.ndarray | None = None) -> tuple[float, float]:
+        own, theirs = (float(np.nanmean(side.aps(side.rules.ious, weights=weights))) for side in sides)
+        return own, theirs
 
     draws = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)[:, group]
     with_objects = sides[0].truth_image[sides[0].counts()]
     leads = [np.subtract(*aps(weights)) for weights in draws if weights[with_objects].any()]
-    return Duel(*aps(), *np.quantile(leads, [0.025, 0.975]).tolist(), images=len(samples), groups=groups)
+    low, high = np.quantile(leads, [0.025, 0.975]).tolist()
+    return Duel(*aps(), low, high, len(samples), groups)

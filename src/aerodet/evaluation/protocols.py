@@ -80,7 +80,8 @@ def score(
         ["all"] if rules.one_class else classes,
         weights,
         matching.aps(rules.ious),
-        *matching.aps([0.5, 0.75]),
+        matching.aps([0.5])[0],
+        matching.aps([0.75])[0],
         by_size=[matching.aps(rules.ious, size) for size in geometry.SIZES.values()],
     ).model_copy(update=more)
 

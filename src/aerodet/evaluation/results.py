@@ -132,7 +132,7 @@ def _json_tables(path: Path, data: Dataset, names: _Names) -> tuple[list[tuple[i
         if max(categories.values(), default=-1) < 0:
             raise UserError(f"None of the categories in {path} is among the data's ({', '.join(data.classes)}).")
 
-        def find(id: int | str) -> int | None:  # type: ignore[misc]
+        def find(id: int | str) -> int | None:
             return names.by_file(files.get(id, ""))
 
     rows = np.empty((len(results), 6))

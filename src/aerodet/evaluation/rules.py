@@ -29,7 +29,8 @@ def _half_inside_in_whole_pixels(boxes: np.ndarray, regions: np.ndarray, sample:
 
 
 def _strictly_inside_one(boxes: np.ndarray, regions: np.ndarray, _: Sample) -> np.ndarray:
-    return ((boxes[:, None, :2] > regions[:, :2]) & (boxes[:, None, 2:] < regions[:, 2:])).all(2).any(1)
+    inside = (boxes[:, None, :2] > regions[:, :2]) & (boxes[:, None, 2:] < regions[:, 2:])
+    return np.any(np.all(inside, axis=2), axis=1)
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,8 @@ class Predictor:
 
     @classmethod
     def of(cls, network: Network, settings: dict[str, Any]) -> Self:
-        return cls(network, **settings | {"sizing": Sizing(**settings["sizing"])})
+        settings = settings | {"sizing": Sizing(**settings["sizing"])}
+        return cls(network, **settings)
 
     @classmethod
     def from_folder(cls, folder: Path, network: Network | None = None) -> Self:

@@ -1,10 +1,25 @@
-"""Ending a program together with everything that it started."""
+"""Starting and ending our own processes."""
 
+import gc
 import os
+import sys
 import time
 from contextlib import suppress
+from typing import NoReturn
 
 import psutil
+
+
+def collect_garbage_rarely() -> None:
+    """At the default rate, the collector takes a tenth of the time of importing torch or MLflow."""
+    gc.set_threshold(100_000)
+
+
+def exit_now() -> NoReturn:
+    """For a process whose work is saved. Taking the interpreter apart would cost most of a second."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def end_session(session: int, grace_seconds: float = 0) -> None:

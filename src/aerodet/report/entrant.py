@@ -39,7 +39,8 @@ class Entrant:
         if self.model is None:
             return None
         sample = sorted(self.samples, key=lambda each: each.width * each.height)[len(self.samples) // 2]
-        predictor, image, times = self.model.predictor(), sample.location.read(), []
+        predictor, image = self.model.predictor(), sample.location.read()
+        times: list[float] = []
         while len(times) < 2 or (len(times) <= TIMED_IMAGES and sum(times) < TIMING_SECONDS):
             began = time.perf_counter()
             predictor(image, self.diagnosis.confidence)

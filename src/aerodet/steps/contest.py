@@ -58,7 +58,7 @@ class Challenger:
         if not fair:
             raise UserError("Every val image is one that one of them was trained on.")
         theirs = self._predictions_of(holder, rival)
-        return Evidence(*([each[index] for index in fair] for each in (self.samples, self.predictions, theirs)))
+        return Evidence([self.samples[i] for i in fair], [self.predictions[i] for i in fair], [theirs[i] for i in fair])
 
     def _predictions_of(self, holder: ModelVersion, rival: ModelFolder) -> list[Detections]:
         """Made once for each version and data, since its own run or an earlier contest may have saved them."""

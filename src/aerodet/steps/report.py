@@ -35,11 +35,11 @@ def report(job_keys: list[str], page: str) -> tuple[Result, dict[str, float]]:
 
 def compare(challenger: Challenger, holder: ModelVersion, notes: list[str]) -> Comparison | None:
     """Adds to the notes why there is none."""
-    names = [f"{label_of(version)} ({version.tags['detector']})" for version in (challenger.version, holder)]
+    own, theirs = (f"{label_of(version)} ({version.tags['detector']})" for version in (challenger.version, holder))
     try:
-        return Comparison(*names, duel(*challenger.evidence(holder), len(challenger.classes)))
+        return Comparison(own, theirs, duel(*challenger.evidence(holder), len(challenger.classes)))
     except UserError as reason:
-        notes.append(f"It cannot be compared with {names[1]}. {reason}")
+        notes.append(f"It cannot be compared with {theirs}. {reason}")
         return None
 
 

@@ -82,7 +82,8 @@ class Reading:
         self, file: Path, parse: Callable[[str, int], Row | None], expected: str, most: int | None = MOST_BOXES
     ) -> list[Row]:
         """`parse` gets each line that is not blank and its number, and raises ValueError if it is not as expected."""
-        rows, faults = [], 0
+        rows: list[Row] = []
+        faults = 0
         with self.opening(file), file.open(encoding="utf-8-sig") as lines:
             for number, line in numbered(lines):
                 if most and len(rows) > most:  # enough for the image to be refused

@@ -108,8 +108,8 @@ def _read_file(reading: Reading, file: Path, by_name: dict[str, list[Path]]) -> 
         by_image[str(annotation.image_id)].append(annotation)
     for id in sorted(by_image.keys() - images.keys()):
         reading.report(file, f"the annotations of the image id {id}, which it does not list, were left out")
-    for id in sorted({annotation.category_id for annotation in annotations} - labels.keys())[:MOST_FAULTS_A_FILE]:
-        reading.report(file, f"its annotations have the unknown category id {id}", fatal=True)
+    for unknown in sorted({annotation.category_id for annotation in annotations} - labels.keys())[:MOST_FAULTS_A_FILE]:
+        reading.report(file, f"its annotations have the unknown category id {unknown}", fatal=True)
 
     split = split_named(file.stem) or reading.tree.place(file.parent).split
     if reading.categories is not None and (split == "val" or not reading.categories):

@@ -71,7 +71,8 @@ def read(tree: Tree) -> Reading:
 
 def _described(reading: Reading) -> tuple[list[str], dict[Path, list[str]]]:
     """The classes, and each image with the splits that name it."""
-    tree, names = reading.tree, []
+    tree = reading.tree
+    names: list[str] = []
     references: list[tuple[Path, str, str, str]] = []
     if data_files := _data_files(tree):
         if len(data_files) > 1:

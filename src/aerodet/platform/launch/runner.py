@@ -15,7 +15,7 @@ from kfp import components, local
 from kfp.local import subprocess_task_handler
 
 from aerodet.assets import PIPELINES
-from aerodet.platform.processes import end_session
+from aerodet.platform.processes import end_session, exit_now
 from aerodet.platform.ray.cluster import local_ray
 from aerodet.platform.run import Activity, Run
 from aerodet.platform.workspace import Workspace
@@ -38,7 +38,8 @@ def execute_pipeline(name: str, scratch: Path, inputs: dict[str, Any]) -> None:
 def _use_interpreter(command: list[str], python: str) -> list[str]:
     """kfp's own version also rewrites `python3` inside inputs, and breaks on a path with a space."""
     inputs_start = command.index("--executor_input")
-    program = [part.replace("python3 -m", f"{shlex.quote(python)} -m") for part in command[:inputs_start]]
+    executor = f"{shlex.quote(python)} -m aerodet.platform.launch.executor"
+    program = [part.replace("python3 -m kfp.dsl.executor_main", executor) for part in command[:inputs_start]]
     return program + command[inputs_start:]
 
 
@@ -63,6 +64,7 @@ def main(run_id: str, scratch: Path) -> None:
     run.put(Activity(label="Starting"))
     with local_ray() if run.pipeline == "train" else nullcontext():
         execute_pipeline(run.pipeline, scratch, {"run_id": run_id})
+        exit_now()  # the parent ends Ray with the rest of the session
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.train.torch.config import _set_torch_distributed_env_vars, _setup_torch_process_group, _TorchBackend
 
 from aerodet.errors import UserError
+from aerodet.platform.processes import collect_garbage_rarely
 from aerodet.platform.ray.cluster import restore_home
 from aerodet.training.team import Team
 
@@ -32,6 +33,7 @@ def run_on_team(work: Callable[[Team], None], workers: int) -> None:
 
     def start() -> None:
         restore_home()
+        collect_garbage_rarely()
         torch.set_num_threads(max(1, int(cores)))
         work(Team(get_device(), dist.group.WORLD))
 
