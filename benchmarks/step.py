@@ -18,7 +18,6 @@ from aerodet.config.plan import Plan
 from aerodet.config.schema import Budget
 from aerodet.data.dataset import Dataset
 from aerodet.data.source import Reader
-from aerodet.nn.detector import Detector
 from aerodet.training.recipe import make_plan
 from aerodet.training.team import Team
 from aerodet.training.trainer import Reporter, Trainer
@@ -42,12 +41,16 @@ def _peak_bytes() -> int:
     return 1024 * getrusage(RUSAGE_SELF).ru_maxrss
 
 
-def plain_step(plan: Plan) -> float:
-    """Only the network's forward and backward pass on as many pixels, in fp32 and the default memory layout."""
-    train = plan.detector.train
-    model = Detector(plan.detector, len(plan.classes)).to(DEVICE).to(memory_format=torch.contiguous_format)
+def plain_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float]:
+    """In fp32 and the default memory layout: the network's forward and backward pass alone, and the whole step."""
+    train = plan.detector.train.model_copy(update={"precision": "fp32"})
+    plan = plan.model_copy(update={"detector": plan.detector.model_copy(update={"train": train})})
+    trainer = Trainer(plan, data, cache, Team(DEVICE), Reporter())
+    model = trainer.learner.model.to(memory_format=torch.contiguous_format)
+    model.register_forward_pre_hook(lambda _, images: images[0].contiguous())
     images = torch.rand(train.batch, 3, train.crop, train.crop, device=DEVICE)
-    return _seconds(lambda: model(images).square().mean().backward())
+    windows = [trainer.sampler.windows(range(train.batch))]
+    return _seconds(lambda: model(images).square().mean().backward()), _seconds(lambda: trainer.learner.step(windows, 0))
 
 
 def whole_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float, int]:
@@ -87,7 +90,7 @@ def main() -> None:
         more = replace(data, samples=data.split("train") * arguments.copies + data.split("val"))
         for name in arguments.detectors:
             plan = make_plan(load_detector(name), "fast", Budget(minutes=10), data, DEVICE)
-            plain = fresh.submit(plain_step, plan).result()
+            plain = fresh.submit(plain_step, plan, data, cache).result()
             whole, waiting, peak = fresh.submit(whole_step, plan, more, cache).result()
             crowd = fresh.submit(crowd_bytes, plan, more, cache).result()
             batch = f"{plan.detector.train.batch} × {plan.detector.train.crop}²"
@@ -95,8 +98,7 @@ def main() -> None:
                 [
                     name,
                     batch,
-                    f"{1e3 * plain:.0f}",
-                    f"{1e3 * whole:.0f}",
+                    *(f"{1e3 * seconds:.0f}" for seconds in (*plain, whole)),
                     f"{waiting:.1%}",
                     f"{peak / 1e6:.0f}",
                     f"{crowd / 1e6:.0f}",
@@ -106,7 +108,8 @@ def main() -> None:
         "detector",
         "batch",
         "plain network, ms",
-        "whole step, ms",
+        "plain step, ms",
+        "aerodet's step, ms",
         "data wait",
         "peak MB",
         f"{CROWD:,} boxes, extra MB",

@@ -49,7 +49,7 @@ def test_elan(x):
 
 
 def test_down(x):
-    block = Down(32)
+    block = Down(32, 32)
     close(block(x), cat(block.strided(x), block.pooled(F.max_pool2d(x, 2, 2))))
 
 
@@ -136,9 +136,9 @@ def test_pisppf(x):
 
 def test_partial_shuffle(x):
     block = PartialShuffle(32)
-    y = block(x)
-    close(y[:, 0::2], block.conv(x[:, :16]))
-    close(y[:, 1::2], x[:, 16:])
+    interleaved = torch.stack([block.conv(x[:, :16]), x[:, 16:]], 2).flatten(1, 2)
+    order = [*range(0, 16, 2), *range(1, 16, 2)]  # within each half
+    close(block(x), cat(interleaved[:, :16][:, order], interleaved[:, 16:][:, order]))
 
 
 def test_implicit(x):

@@ -10,7 +10,10 @@ from aerodet.nn.detector import Detector, fold
 from tests.helpers import DETECTORS
 
 VARIANTS = [
-    *((name, {}) for name in DETECTORS),
+    *((name, {}) for name in [*DETECTORS, "yolov7", "yolov5s"]),
+    *(("yolov7", {"backbone.siem_after": stage}) for stage in (1, 2, 4)),
+    *(("yolov7", {"neck.kind": neck, "width": 0.3}) for neck in ("pan", "bifpn", "afpn")),
+    ("yolov5s", {"head.kind": "pcd", "backbone.pool": "pisppf", "width": 0.3}),
     ("mfefnet", {"backbone.siem_after": 3, "backbone.siem_softmax": "channel"}),
     ("mfp-yolo", {"backbone.pool": "sppf", "head.kind": "yolox"}),
     ("mfp-yolo", {"width": 0.3}),
@@ -20,8 +23,18 @@ VARIANTS = [
 @pytest.mark.parametrize(
     ("name", "settings", "expected"),
     [
+        ("yolov7", {}, (37_245_102, 36_528_391, 103.31)),
+        ("yolov7", {"backbone.siem_after": 1}, (39_443_502, 38_725_447, 215.71)),
+        ("yolov7", {"backbone.siem_after": 2}, (46_032_814, 45_313_415, 215.71)),
+        ("yolov7", {"backbone.siem_after": 3}, (72_384_174, 71_662_087, 215.71)),
+        ("yolov7", {"backbone.siem_after": 4}, (72_384_174, 71_662_087, 131.41)),
+        ("yolov7", {"neck.kind": "bifpn"}, (36_213_687, 35_496_592, 101.42)),
+        ("yolov7", {"neck.kind": "afpn"}, (28_767_548, 28_745_748, 91.04)),
+        ("yolov5s", {}, (7_046_599, 7_037_095, 15.83)),
+        ("yolov5s", {"head.kind": "yolox"}, (14_355_783, 14_342_439, 56.27)),
+        ("yolov5s", {"head.kind": "pcd"}, (7_471_943, 7_461_479, 18.02)),
         ("mfefnet", {}, (35_290_884, 35_264_776, 212.49)),
-        ("mfefnet", {"backbone.siem_after": 0}, (33_092_484, 33_067_720, 100.08)),
+        ("yolov7", {"neck.kind": "gafn"}, (33_092_484, 33_067_720, 100.08)),
         ("mfp-yolo", {}, (1_479_058, 1_473_472, 30.56)),
         ("mfp-yolo", {"head.kind": "coupled"}, (1_202_578, 1_197_632, 21.75)),
         ("mfp-yolo", {"head.kind": "coupled", "backbone.pool": "sppf"}, (1_025_338, 1_021_160, 19.39)),
@@ -45,6 +58,7 @@ def detector(request):
     for module in detector.modules():  # statistics of real activations, or every layer would shrink its input
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1
+            torch.nn.init.ones_(module.bias)  # at 0, a deep random network is chaotic and magnifies rounding
     detector(torch.rand(4, 3, 128, 128))
     return detector
 

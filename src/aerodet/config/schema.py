@@ -31,8 +31,8 @@ class ElanBackbone(Section):
     siem_softmax: Literal["spatial", "channel"] = "spatial"
 
 
-class MirbBackbone(Section):
-    kind: Literal["mirb"]
+class PooledBackbone(Section):
+    kind: Literal["csp", "mirb"]
     pool: Literal["sppf", "pisppf"] = "sppf"
 
 
@@ -42,7 +42,7 @@ class PlainBackbone(Section):
 
 
 class Neck(Section):
-    kind: Literal["gafn", "mirb", "sum"]
+    kind: Literal["pan", "bifpn", "afpn", "gafn", "mirb", "sum"]
 
 
 class AnchorHead(Section):
@@ -113,7 +113,7 @@ class Paper(Section):
 
 
 # Each backbone hands over maps at strides of its own, so each has the necks that can read them.
-NECKS = {"elan": ["gafn"], "mirb": ["mirb"], "plain": ["sum"]}
+NECKS = {"elan": ["pan", "bifpn", "afpn", "gafn"], "csp": ["pan"], "mirb": ["mirb"], "plain": ["sum"]}
 
 
 class DetectorConfig(Section):
@@ -121,7 +121,7 @@ class DetectorConfig(Section):
     width: float = Field(1.0, gt=0, le=4)
     image_size: Side | None = None
     image_scale: float | None = Field(None, gt=0, le=4)
-    backbone: ElanBackbone | MirbBackbone | PlainBackbone = Field(discriminator="kind")
+    backbone: ElanBackbone | PooledBackbone | PlainBackbone = Field(discriminator="kind")
     neck: Neck
     head: AnchorHead | PointHead = Field(discriminator="kind")
     loss: Loss
@@ -143,7 +143,7 @@ class DetectorConfig(Section):
     @property
     def strides(self) -> tuple[int, ...]:
         """Of the maps that the head reads, finest first."""
-        return {"elan": (8, 16, 32), "mirb": (4, 8), "plain": (4, 8, 16)}[self.backbone.kind]
+        return {"mirb": (4, 8), "plain": (4, 8, 16)}.get(self.backbone.kind, (8, 16, 32))
 
 
 class Budget(Section):

@@ -5,12 +5,14 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from aerodet.config.schema import AnchorHead, DetectorConfig, ElanBackbone, MirbBackbone, PlainBackbone
+from aerodet.config.schema import AnchorHead, DetectorConfig, ElanBackbone, PlainBackbone, PooledBackbone
+from aerodet.nn.csp import CspPAN, csp_backbone
 from aerodet.nn.elan import elan_backbone
 from aerodet.nn.gafn import GAFN
 from aerodet.nn.heads import AnchorBased, AnchorFree, Head
 from aerodet.nn.layers import Backbone, Foldable
 from aerodet.nn.mfp import MirbNeck, mirb_backbone
+from aerodet.nn.necks import AFPN, PAN, BiFPN
 from aerodet.nn.scout import SumNeck, plain_backbone
 
 
@@ -36,14 +38,22 @@ def _backbone(config: DetectorConfig) -> Backbone:
     match config.backbone:
         case ElanBackbone():
             return elan_backbone(config.backbone, config.width)
-        case MirbBackbone():
+        case PooledBackbone(kind="csp"):
+            return csp_backbone(config.backbone, config.width)
+        case PooledBackbone():
             return mirb_backbone(config.backbone, config.width)
         case PlainBackbone():
             return plain_backbone(config.backbone, config.width)
 
 
-def _neck(config: DetectorConfig, inputs: list[int]) -> GAFN | MirbNeck | SumNeck:
+def _neck(config: DetectorConfig, inputs: list[int]) -> PAN | BiFPN | AFPN | GAFN | CspPAN | MirbNeck | SumNeck:
     match config.neck.kind:
+        case "pan":
+            return CspPAN(inputs) if config.backbone.kind == "csp" else PAN(inputs, config.width)
+        case "bifpn":
+            return BiFPN(inputs, config.width)
+        case "afpn":
+            return AFPN(inputs, config.width)
         case "gafn":
             return GAFN(inputs, config.width)
         case "mirb":
@@ -68,7 +78,7 @@ class Deployed(nn.Module):
 
 @torch.no_grad()
 def fold(detector: Detector) -> Detector:
-    """A frozen copy with batch norms and implicit vectors folded into the convolutions."""
+    """A frozen copy with batch norms, parallel branches and implicit vectors folded into the convolutions."""
     detector = copy.deepcopy(detector).eval()
     for parent in list(detector.modules()):
         for name, child in parent.named_children():

@@ -1,4 +1,4 @@
-"""MFEFNet's backbone: ELAN stages, with SIEM after one of them."""
+"""The backbone of YOLOv7 and MFEFNet: ELAN stages, and for the latter SIEM after one of them."""
 
 import torch
 import torch.nn.functional as F
@@ -25,13 +25,13 @@ class ELAN(nn.Module):
 
 
 class Down(nn.Module):
-    """Halves the resolution along two paths, a strided convolution and a pool, and keeps the width."""
+    """Halves the resolution along two paths, a strided convolution and a pool."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        half = channels // 2
-        self.strided = nn.Sequential(Conv(channels, half), Conv(half, half, 3, 2))
-        self.pooled = Conv(channels, half)
+        half = outputs // 2
+        self.strided = nn.Sequential(Conv(inputs, half), Conv(half, half, 3, 2))
+        self.pooled = Conv(inputs, half)
 
     def forward(self, x: Tensor) -> Tensor:
         return join(self.strided(x), self.pooled(F.max_pool2d(x, 2)))
@@ -83,9 +83,9 @@ def elan_backbone(config: ElanBackbone, width: float) -> Backbone:
     stem = [Conv(3, c32, 3), Conv(c32, c64, 3, 2), Conv(c64, c64, 3)]
     stages = [
         nn.Sequential(*stem, Conv(c64, c128, 3, 2), ELAN(c128, c64, c256)),
-        nn.Sequential(Down(c256), ELAN(c256, c128, c512)),
-        nn.Sequential(Down(c512), ELAN(c512, c256, c1024)),
-        nn.Sequential(Down(c1024), ELAN(c1024, c256, c1024)),
+        nn.Sequential(Down(c256, c256), ELAN(c256, c128, c512)),
+        nn.Sequential(Down(c512, c512), ELAN(c512, c256, c1024)),
+        nn.Sequential(Down(c1024, c1024), ELAN(c1024, c256, c1024)),
     ]
     if config.siem_after:
         channels = [c256, c512, c1024, c1024][config.siem_after - 1]

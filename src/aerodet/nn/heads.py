@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from aerodet.config.schema import AnchorHead
-from aerodet.nn.layers import Conv, Foldable, relu, scaled
+from aerodet.nn.layers import Conv, Foldable, join, relu, scaled
 
 ANCHORS = 3
 
@@ -139,7 +139,11 @@ class Implicit(Foldable):
 
 
 class PartialShuffle(nn.Module):
-    """Convolves the first half of the channels, then interleaves them with the untouched half."""
+    """Convolves the first half of the channels, then deals both halves out to both halves.
+
+    The paper interleaves single channels. That differs only by their order within each half, which the next
+    convolution's weights absorb, and is several times slower.
+    """
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -148,8 +152,8 @@ class PartialShuffle(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         first, second = x.split(self.half_width, dim=1)
-        pairs = torch.stack([self.conv(first).permute(0, 2, 3, 1), second.permute(0, 2, 3, 1)], dim=-1)
-        return pairs.flatten(3).permute(0, 3, 1, 2)
+        convolved, passed = (half.split(self.half_width // 2, dim=1) for half in (self.conv(first), second))
+        return join(convolved[0], passed[0], convolved[1], passed[1])
 
 
 class Decoupled(nn.Module):

@@ -70,8 +70,11 @@ class Conv(Foldable):
     def forward(self, x: Tensor) -> Tensor:
         return self.act(self.norm(self.conv(x)))
 
+    def fused(self) -> nn.Conv2d:
+        return fuse_conv_bn_eval(self.conv, self.norm)
+
     def folded(self) -> nn.Module:
-        return nn.Sequential(fuse_conv_bn_eval(self.conv, self.norm), self.act)
+        return nn.Sequential(self.fused(), self.act)
 
 
 class Residual(nn.Sequential):

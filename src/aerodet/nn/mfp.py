@@ -6,7 +6,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from aerodet.config.schema import MirbBackbone
+from aerodet.config.schema import PooledBackbone
 from aerodet.nn.involution import Involution
 from aerodet.nn.layers import Backbone, Conv, Residual, Stages, join, leaky_relu, pool_pyramid, scaled, upsample
 
@@ -32,12 +32,14 @@ class MIRB(nn.Module):
 
 
 class C3(nn.Module):
-    """A residual unit beside a bypass, each on half of the output's width."""
+    """Units of two convolutions beside a bypass, each on half of the output's width."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, units: int = 1, residual: bool = True) -> None:
         super().__init__()
-        half = outputs // 2
-        self.main = nn.Sequential(Conv(inputs, half), Residual(Conv(half, half), Conv(half, half, 3)))
+        half, unit = outputs // 2, Residual if residual else nn.Sequential
+        self.main = nn.Sequential(
+            Conv(inputs, half), *(unit(Conv(half, half), Conv(half, half, 3)) for _ in range(units))
+        )
         self.bypass = Conv(inputs, half)
         self.merge = Conv(outputs, outputs)
 
@@ -55,9 +57,10 @@ class CBAM(nn.Module):
         self.spatial_gate = Conv(2, 1, 7, act=nn.Sigmoid)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate = torch.sigmoid(self.channel_gate(x.mean((2, 3))) + self.channel_gate(x.amax((2, 3))))
-        x = x * gate[:, :, None, None]
-        return x * self.spatial_gate(join(x.amax(1, keepdim=True), x.mean(1, keepdim=True)))
+        x = x.permute(0, 2, 3, 1)  # as it lies in memory, or the gradients of the means would lie another way
+        x = x * torch.sigmoid(self.channel_gate(x.mean((1, 2))) + self.channel_gate(x.amax((1, 2))))[:, None, None]
+        gate = self.spatial_gate(torch.stack([x.amax(3), x.mean(3)], dim=1))
+        return (x * gate.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 class SPPF(nn.Module):
@@ -89,13 +92,19 @@ class PISPPF(nn.Module):
         return self.merge(join(y, *(branch(p) for branch, p in zip(self.branches, pool_pyramid(y), strict=True))))
 
 
-def mirb_backbone(config: MirbBackbone, width: float) -> Backbone:
+POOLS = {"sppf": SPPF, "pisppf": PISPPF}
+
+
+def stem(hidden: int, outputs: int) -> list[Conv]:
+    return [Conv(3, hidden, 6, 2, padding=2), Conv(hidden, outputs, 3, 2)]
+
+
+def mirb_backbone(config: PooledBackbone, width: float) -> Backbone:
     """Maps at strides 4 and 8."""
     c32, c64, c128, c256 = scaled(width, 32, 64, 128, 256)
-    pool = {"sppf": SPPF, "pisppf": PISPPF}[config.pool]
     stages = [
-        nn.Sequential(Conv(3, c32, 6, 2, padding=2), Conv(c32, c64, 3, 2), MIRB(c64), C3(c64, c128), CBAM(c128)),
-        nn.Sequential(Conv(c128, c256, 3, 2), MIRB(c256), C3(c256, c256), CBAM(c256), pool(c256)),
+        nn.Sequential(*stem(c32, c64), MIRB(c64), C3(c64, c128), CBAM(c128)),
+        nn.Sequential(Conv(c128, c256, 3, 2), MIRB(c256), C3(c256, c256), CBAM(c256), POOLS[config.pool](c256)),
     ]
     return Stages(stages, [c128, c256])
 

@@ -16,6 +16,7 @@ from aerodet.training.team import Team
 ADAM_LR_SHARE = 0.25
 PRETRAINED_LR_SHARE = 0.025
 FLAT_SHARE = 0.3
+CPU_BLOCK_ROWS = 128
 
 
 class Muon(torch.optim.Optimizer):
@@ -48,13 +49,20 @@ class Muon(torch.optim.Optimizer):
             own = slice((self.team.rank - dealt) % self.team.size, None, self.team.size)
             if ahead[own]:
                 matrices = torch.stack([update.permute(0, 2, 3, 1).flatten(1) for update in ahead[own]])  # as they lie
-                stack.flatten(2)[own] = orthogonalise(matrices.to(self.dtype))
+                stack.flatten(2)[own] = orthogonalise(self._blocks(matrices.to(self.dtype))).reshape(matrices.shape)
             stacks.append(stack)
             dealt += len(weights)
         for weights, stack in zip(self.alike, stacks, strict=True):
             updates = self.team.total(stack).permute(0, 1, 4, 2, 3).unbind()
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
             torch._foreach_add_(weights, updates, alpha=-group["lr"])
+
+    def _blocks(self, matrices: Tensor) -> Tensor:
+        """The cost for each weight grows with the rows, so a CPU takes a large matrix some rows at a time."""
+        _, rows, columns = matrices.shape
+        if self.team.device.type == "cpu" and rows <= columns and rows % CPU_BLOCK_ROWS == 0:
+            return matrices.view(-1, CPU_BLOCK_ROWS, columns)
+        return matrices
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

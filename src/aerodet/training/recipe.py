@@ -23,6 +23,8 @@ from aerodet.training.sizing import choose_sizing, whole_side
 
 # The most arithmetic that one square image may cost in prediction.
 IMAGE_GFLOPS = {"cpu": 70.0, "cuda": 900.0}
+IMAGE_GFLOPS_A_MINUTE = 12.0
+"""A longer run can afford longer scoring."""
 REFERENCE_PIXELS = 2e8
 """A budget that is well spent as 900 steps of 14 crops of 128 pixels. Others are scaled from it."""
 
@@ -51,7 +53,8 @@ def make_plan(
         return epoch, budget.epochs * epoch if budget.epochs else (budget.minutes or 0) * pixels_a_minute
 
     # Small objects are quicker to learn from, since a crop holds more of them, and large ones go further.
-    affordable = 640 * max(1, math.sqrt(IMAGE_GFLOPS[device.type] / cost.gflops))
+    image_gflops = max(IMAGE_GFLOPS[device.type], IMAGE_GFLOPS_A_MINUTE * (budget.minutes or 0))
+    affordable = 640 * max(1, math.sqrt(min(image_gflops, IMAGE_GFLOPS["cuda"]) / cost.gflops))
     scale = pixels(choose_sizing(config, data, 20, affordable))[1] / REFERENCE_PIXELS
     sizing = choose_sizing(config, data, float(np.clip(15 * scale**0.14, 14, 24)), affordable)
     image_size, (epoch, total) = sizing.image_size, pixels(sizing)
@@ -130,7 +133,7 @@ def _fast(
         crops = max(min(batch_pixels, workers * 8 * 640**2) / crop**2, workers * 8)
     else:
         # Muon's cost does not shrink with the batch, so a large network needs a batch that is worth an update.
-        muon_gflops = 0.8 * (cost.parameters / 1e6) ** 1.5
+        muon_gflops = 4 * cost.parameters / 1e6
         worthwhile = 2 * muon_gflops / (3 * cost.gflops) * 640**2
         crops = max(min(max(batch_pixels, worthwhile), 2 * 640**2) / crop**2, 4)
 

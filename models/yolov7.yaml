@@ -1,0 +1,42 @@
+# YOLOv7, the baseline of MFEFNet's paper, under that paper's settings.
+name: yolov7
+width: 1.0
+
+backbone:
+  kind: elan
+  siem_after: 0
+neck:
+  kind: pan
+head:
+  kind: coupled
+  implicit: true
+
+loss:
+  assign: ota
+  iou: ciou
+  cls: 0.3
+  box: 0.05
+  obj: 0.7
+
+nms_iou: 0.65
+
+paper:
+  epochs: 300
+  image_size: 640
+  train:
+    batch: 16
+    accumulate: 4
+    optimizer: sgd
+    lr: 0.01
+    momentum: 0.937
+    weight_decay: 0.0005
+    schedule: cosine
+    final_lr: 0.1
+    average_ramp: 2000
+    layout: mosaic
+    nine_tiles: 0.2
+    translate: 0.2
+    scale: [0.1, 1.9]
+    flip: 0.5
+    hsv: [0.015, 0.7, 0.4]
+    mixup: 0.15
