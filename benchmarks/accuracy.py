@@ -19,7 +19,7 @@ from aerodet.data.dataset import Dataset
 from aerodet.data.source import Reader
 from aerodet.evaluation.predictions import predict_samples
 from aerodet.evaluation.protocols import Score, score
-from aerodet.inference.pytorch import torch_network
+from aerodet.inference.pytorch import torch_engine
 from aerodet.inference.runtime import Predictor
 from aerodet.training.recipe import make_plan
 from aerodet.training.team import Team
@@ -55,7 +55,7 @@ def measure(run: str, data: Dataset, folder: Path) -> Row:
         config = load_detector(name, parse_settings(settings))
         plan = make_plan(config, "fast", Budget(minutes=float(minutes)), data, DEVICE)
         trainer = Trainer(plan, data, folder, Team(DEVICE), rates := Rates())
-        predictor = Predictor.of(torch_network(trainer.fit(), plan.detector.train.precision), plan.predictor_settings())
+        predictor = Predictor.of(torch_engine(trainer.fit(), plan.detector.train.precision), plan.predictor_settings())
         found = list(predict_samples(predictor, val, data.classes))
         label, seconds = " ".join([name, *settings]), trainer.seconds
         pixels = trainer.progress.step * plan.crops_per_step * plan.detector.train.crop**2

@@ -17,7 +17,7 @@ from aerodet.config.request import Request
 from aerodet.steps.begin import begin
 from benchmarks.common import hardware, markdown
 
-STEP = "import sys; from aerodet.steps.prepare import prepare; prepare(sys.argv[1])"
+STEP = "import sys; from aerodet.steps.prepare import Run, prepare; prepare(Run.at(sys.argv[1]))"
 
 
 def multiply(source: Path, target: Path, images: int) -> int:
@@ -54,7 +54,7 @@ def main() -> None:
             os.sync()
             os.environ.update(AERODET_HOME=scratch, AERODET_STORE=f"{scratch}/store")
             os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-            (first, peak), (again, _) = (timed("-c", STEP, begin(Request.checked(data)).id) for _ in range(2))
+            (first, peak), (again, _) = (timed("-c", STEP, begin(Request.checked(data)).key) for _ in range(2))
             check, _ = timed("-m", "aerodet", "check", str(data))
             rows.append([f"{images:,}", *(f"{each:.1f}" for each in (size / 1e9, first, again, check)), f"{peak:.0f}"])
     header = ["images", "GB", "first, s", "again, s", "`aerodet check` after that, s", "peak MB"]

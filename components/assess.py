@@ -9,14 +9,17 @@ def assess(
     data: str,
     split: str,
     protocol: str,
-    run_id: str,
+    resume_run_id: str,
+    kubeflow_run: str,
+    mlflow: dsl.Output[dsl.Markdown],
     report: dsl.Output[dsl.HTML],
     scores: dsl.Output[dsl.Metrics],
 ) -> str:
-    """Opens a run unless one is given, scores a registered model on the data, and returns the run's id."""
+    """Opens a run unless one is resumed, scores a registered model on the data, and returns the run's id."""
+    form = dict(locals())
     from aerodet.steps.assess import assess
-    from aerodet.steps.begin import begin_assessment
+    from aerodet.steps.forms import open_run
 
-    run_id = run_id or begin_assessment(data, model, split or None, protocol or None).id
-    scores.metadata.update(assess(run_id, report.path))
-    return run_id
+    run = open_run("evaluate", form, kubeflow_run, mlflow.path)
+    scores.metadata.update(assess(run, report.path))
+    return run.id

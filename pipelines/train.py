@@ -1,12 +1,8 @@
 from kfp import dsl
 
 from aerodet.config.request import DEFAULT_DETECTORS
-from components.evaluate import evaluate
 from components.prepare import prepare
-from components.register import register
-from components.report import report
-from components.train import train
-from pipelines.tasks import step
+from pipelines.tasks import offer, step, train_and_register, with_form
 
 
 @dsl.pipeline(name="aerodet-train")
@@ -19,38 +15,23 @@ def train_pipeline(
     recipe: str = "fast",
     settings: str = "",
     name: str = "",
-    run_id: str = "",
+    resume_run_id: str = "",
 ) -> str:
-    """Prepares the data, trains and evaluates each detector, registers them, and reports.
+    """Prepares the data, trains and evaluates each detector, registers them, and reports. 0 or a blank is the default.
 
     Args:
         data: A folder, an archive, a data file or an s3:// URI, or demo for generated data.
-        detectors: Names, with commas.
-        epochs: Each detector's budget. Leave this or minutes at 0.
-        minutes: Each detector's budget. With both at 0, the recipe chooses.
-        workers: 0 is one a GPU, or one in all without any.
-        recipe: fast or paper.
+        detectors: Names or files, with commas.
+        epochs: Each detector's budget, instead of minutes.
+        minutes: Each detector's budget. The default is 10.
+        workers: The default is one a GPU, or one in all without any.
+        recipe: fast, or paper for the published settings.
         settings: key=value pairs, with spaces between them.
-        name: The name in the registry. The default is the data's folder.
-        run_id: A run to go on with. It has its own data, detectors and settings, so the other inputs are not read.
+        name: The name in the registry. The default is the data's.
+        resume_run_id: A run to go on with. The other inputs are then not read.
     """
-    prepared = step(
-        prepare(
-            data=data,
-            detectors=detectors,
-            epochs=epochs,
-            minutes=minutes,
-            workers=workers,
-            recipe=recipe,
-            settings=settings,
-            name=name,
-            run_id=run_id,
-        ),
-        "Prepare the data",
-    )
-    # A job's key is the loop's only input, because kfp.local gives the loop's item for any other task's output.
-    with dsl.ParallelFor(prepared.output) as job:
-        trained = step(train(job=job), "Train")
-        evaluated = step(evaluate(job=trained.output), "Evaluate")
-    registered = step(register(jobs=dsl.Collected(evaluated.outputs["Output"])), "Register")
-    return step(report(jobs=registered.output), "Report").outputs["Output"]
+    prepared = step(with_form(prepare, locals()), "Prepare the data")
+    return train_and_register(prepared.outputs["Output"])
+
+
+offer(train_pipeline, recipe=["fast", "paper"])

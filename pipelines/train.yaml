@@ -1,6 +1,6 @@
 # PIPELINE DEFINITION
 # Name: aerodet-train
-# Description: Prepares the data, trains and evaluates each detector, registers them, and reports.
+# Description: Prepares the data, trains and evaluates each detector, registers them, and reports. 0 or a blank is the default.
 # Inputs:
 #    data: str [Default: 'demo']
 #    detectors: str [Default: 'scout-n,mfp-yolo,mfefnet']
@@ -8,7 +8,7 @@
 #    minutes: float [Default: 0.0]
 #    name: str [Default: '']
 #    recipe: str [Default: 'fast']
-#    run_id: str [Default: '']
+#    resume_run_id: str [Default: '']
 #    settings: str [Default: '']
 #    workers: int [Default: 0.0]
 # Outputs:
@@ -50,6 +50,11 @@ components:
                 taskOutputParameter:
                   outputParameterKey: Output
                   producerTask: train
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
           taskInfo:
             name: Evaluate
         train:
@@ -60,6 +65,11 @@ components:
             parameters:
               job:
                 componentInputParameter: pipelinechannel--prepare-Output-loop-item
+          retryPolicy:
+            backoffDuration: 30s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
           taskInfo:
             name: Train
     inputDefinitions:
@@ -82,19 +92,26 @@ components:
           parameterType: STRING
         epochs:
           parameterType: NUMBER_INTEGER
+        kubeflow_run:
+          parameterType: STRING
         minutes:
           parameterType: NUMBER_DOUBLE
         name:
           parameterType: STRING
         recipe:
           parameterType: STRING
-        run_id:
+        resume_run_id:
           parameterType: STRING
         settings:
           parameterType: STRING
         workers:
           parameterType: NUMBER_INTEGER
     outputDefinitions:
+      artifacts:
+        mlflow:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
       parameters:
         Output:
           parameterType: LIST
@@ -162,7 +179,15 @@ deploymentSpec:
           \    \"\"\"Scores the job's model on val and test, and passes the job on.\"\
           \"\"\n    from aerodet.steps.evaluate import evaluate\n\n    scores.metadata.update(evaluate(job))\n\
           \    return job\n\n"
+        env:
+        - name: AERODET_IMAGE
+          value: aerodet:0.1.0
         image: aerodet:0.1.0
+        resources:
+          cpuRequest: 0.25
+          memoryRequest: 1.073741824
+          resourceCpuRequest: 250m
+          resourceMemoryRequest: 1Gi
     exec-prepare:
       container:
         args:
@@ -184,13 +209,21 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef prepare(\n    data: str,\n    detectors: str,\n    epochs: int,\n\
           \    minutes: float,\n    workers: int,\n    recipe: str,\n    settings:\
-          \ str,\n    name: str,\n    run_id: str,\n) -> list[str]:\n    \"\"\"Opens\
-          \ a run unless one is given, copies its data into the store, and returns\
-          \ a job for each detector.\"\"\"\n    from aerodet.steps.begin import begin_from_form\n\
-          \    from aerodet.steps.prepare import prepare\n\n    return prepare(run_id\
-          \ or begin_from_form(data, detectors, epochs, minutes, workers, recipe,\
-          \ settings, name))\n\n"
+          \ str,\n    name: str,\n    resume_run_id: str,\n    kubeflow_run: str,\n\
+          \    mlflow: dsl.Output[dsl.Markdown],\n) -> list[str]:\n    \"\"\"Returns\
+          \ a job for each detector.\"\"\"\n    form = dict(locals())\n    from aerodet.steps.forms\
+          \ import open_run\n    from aerodet.steps.prepare import prepare\n\n   \
+          \ return prepare(open_run(\"train\", form, form.pop(\"kubeflow_run\"), form.pop(\"\
+          mlflow\").path))\n\n"
+        env:
+        - name: AERODET_IMAGE
+          value: aerodet:0.1.0
         image: aerodet:0.1.0
+        resources:
+          cpuRequest: 1.0
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryRequest: 4Gi
     exec-register:
       container:
         args:
@@ -214,7 +247,15 @@ deploymentSpec:
           \ the jobs' models, moves the aliases, and passes the jobs on.\"\"\"\n \
           \   from aerodet.steps.register import register\n\n    return register(jobs)\n\
           \n"
+        env:
+        - name: AERODET_IMAGE
+          value: aerodet:0.1.0
         image: aerodet:0.1.0
+        resources:
+          cpuRequest: 1.0
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryRequest: 4Gi
     exec-report:
       container:
         args:
@@ -240,7 +281,15 @@ deploymentSpec:
           \n    from aerodet.steps import report as step\n\n    result, figures =\
           \ step.report(jobs, report.path)\n    scores.metadata.update(figures)\n\
           \    return result.model_dump_json()\n\n"
+        env:
+        - name: AERODET_IMAGE
+          value: aerodet:0.1.0
         image: aerodet:0.1.0
+        resources:
+          cpuRequest: 1.0
+          memoryRequest: 4.294967296
+          resourceCpuRequest: '1'
+          resourceMemoryRequest: 4Gi
     exec-train:
       container:
         args:
@@ -263,10 +312,18 @@ deploymentSpec:
           \ *\n\ndef train(job: str) -> str:\n    \"\"\"Trains the job's detector\
           \ on Ray Train, and passes the job on.\"\"\"\n    from aerodet.steps.train\
           \ import train\n\n    train(job)\n    return job\n\n"
+        env:
+        - name: AERODET_IMAGE
+          value: aerodet:0.1.0
         image: aerodet:0.1.0
+        resources:
+          cpuRequest: 0.25
+          memoryRequest: 1.073741824
+          resourceCpuRequest: 250m
+          resourceMemoryRequest: 1Gi
 pipelineInfo:
   description: Prepares the data, trains and evaluates each detector, registers them,
-    and reports.
+    and reports. 0 or a blank is the default.
   name: aerodet-train
 root:
   dag:
@@ -293,7 +350,7 @@ root:
           items:
             inputParameter: pipelinechannel--prepare-Output
         taskInfo:
-          name: for-loop-1
+          name: Each detector
       prepare:
         cachingOptions: {}
         componentRef:
@@ -306,14 +363,17 @@ root:
               componentInputParameter: detectors
             epochs:
               componentInputParameter: epochs
+            kubeflow_run:
+              runtimeValue:
+                constant: '{{$.pipeline_job_uuid}}'
             minutes:
               componentInputParameter: minutes
             name:
               componentInputParameter: name
             recipe:
               componentInputParameter: recipe
-            run_id:
-              componentInputParameter: run_id
+            resume_run_id:
+              componentInputParameter: resume_run_id
             settings:
               componentInputParameter: settings
             workers:
@@ -358,33 +418,35 @@ root:
         parameterType: STRING
       detectors:
         defaultValue: scout-n,mfp-yolo,mfefnet
-        description: Names, with commas.
+        description: Names or files, with commas.
         isOptional: true
         parameterType: STRING
       epochs:
         defaultValue: 0.0
-        description: Each detector's budget. Leave this or minutes at 0.
+        description: Each detector's budget, instead of minutes.
         isOptional: true
         parameterType: NUMBER_INTEGER
       minutes:
         defaultValue: 0.0
-        description: Each detector's budget. With both at 0, the recipe chooses.
+        description: Each detector's budget. The default is 10.
         isOptional: true
         parameterType: NUMBER_DOUBLE
       name:
         defaultValue: ''
-        description: The name in the registry. The default is the data's folder.
+        description: The name in the registry. The default is the data's.
         isOptional: true
         parameterType: STRING
       recipe:
         defaultValue: fast
-        description: fast or paper.
+        description: fast, or paper for the published settings.
         isOptional: true
+        literals:
+        - fast
+        - paper
         parameterType: STRING
-      run_id:
+      resume_run_id:
         defaultValue: ''
-        description: A run to go on with. It has its own data, detectors and settings,
-          so the other inputs are not read.
+        description: A run to go on with. The other inputs are then not read.
         isOptional: true
         parameterType: STRING
       settings:
@@ -394,7 +456,7 @@ root:
         parameterType: STRING
       workers:
         defaultValue: 0.0
-        description: 0 is one a GPU, or one in all without any.
+        description: The default is one a GPU, or one in all without any.
         isOptional: true
         parameterType: NUMBER_INTEGER
   outputDefinitions:
@@ -403,3 +465,254 @@ root:
         parameterType: STRING
 schemaVersion: 2.1.0
 sdkVersion: kfp-2.18.2
+---
+platforms:
+  kubernetes:
+    deploymentSpec:
+      executors:
+        exec-evaluate:
+          configMapAsEnv:
+          - configMapName: aerodet
+            configMapNameParameter:
+              runtimeValue:
+                constant: aerodet
+            keyToEnv:
+            - configMapKey: AERODET_CLUSTER
+              envVar: AERODET_CLUSTER
+            - configMapKey: AERODET_LAUNCHER
+              envVar: AERODET_LAUNCHER
+            - configMapKey: AERODET_MLFLOW_LINK
+              envVar: AERODET_MLFLOW_LINK
+            - configMapKey: AERODET_RAY_URL
+              envVar: AERODET_RAY_URL
+            - configMapKey: AERODET_STORE
+              envVar: AERODET_STORE
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          fieldPathAsEnv:
+          - fieldPath: metadata.namespace
+            name: AERODET_NAMESPACE
+          podMetadata:
+            labels:
+              app.kubernetes.io/name: aerodet-step
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: RAY_AUTH_TOKEN
+              secretKey: RAY_AUTH_TOKEN
+            optional: true
+            secretName: aerodet-ray
+            secretNameParameter:
+              runtimeValue:
+                constant: aerodet-ray
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            optional: false
+            secretName: aerodet
+            secretNameParameter:
+              runtimeValue:
+                constant: aerodet
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: '1000'
+        exec-prepare:
+          configMapAsEnv:
+          - configMapName: aerodet
+            configMapNameParameter:
+              runtimeValue:
+                constant: aerodet
+            keyToEnv:
+            - configMapKey: AERODET_CLUSTER
+              envVar: AERODET_CLUSTER
+            - configMapKey: AERODET_LAUNCHER
+              envVar: AERODET_LAUNCHER
+            - configMapKey: AERODET_MLFLOW_LINK
+              envVar: AERODET_MLFLOW_LINK
+            - configMapKey: AERODET_RAY_URL
+              envVar: AERODET_RAY_URL
+            - configMapKey: AERODET_STORE
+              envVar: AERODET_STORE
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          fieldPathAsEnv:
+          - fieldPath: metadata.namespace
+            name: AERODET_NAMESPACE
+          podMetadata:
+            labels:
+              app.kubernetes.io/name: aerodet-step
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            optional: false
+            secretName: aerodet
+            secretNameParameter:
+              runtimeValue:
+                constant: aerodet
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: '1000'
+        exec-register:
+          configMapAsEnv:
+          - configMapName: aerodet
+            configMapNameParameter:
+              runtimeValue:
+                constant: aerodet
+            keyToEnv:
+            - configMapKey: AERODET_CLUSTER
+              envVar: AERODET_CLUSTER
+            - configMapKey: AERODET_LAUNCHER
+              envVar: AERODET_LAUNCHER
+            - configMapKey: AERODET_MLFLOW_LINK
+              envVar: AERODET_MLFLOW_LINK
+            - configMapKey: AERODET_RAY_URL
+              envVar: AERODET_RAY_URL
+            - configMapKey: AERODET_STORE
+              envVar: AERODET_STORE
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          fieldPathAsEnv:
+          - fieldPath: metadata.namespace
+            name: AERODET_NAMESPACE
+          podMetadata:
+            labels:
+              app.kubernetes.io/name: aerodet-step
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            optional: false
+            secretName: aerodet
+            secretNameParameter:
+              runtimeValue:
+                constant: aerodet
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: '1000'
+        exec-report:
+          configMapAsEnv:
+          - configMapName: aerodet
+            configMapNameParameter:
+              runtimeValue:
+                constant: aerodet
+            keyToEnv:
+            - configMapKey: AERODET_CLUSTER
+              envVar: AERODET_CLUSTER
+            - configMapKey: AERODET_LAUNCHER
+              envVar: AERODET_LAUNCHER
+            - configMapKey: AERODET_MLFLOW_LINK
+              envVar: AERODET_MLFLOW_LINK
+            - configMapKey: AERODET_RAY_URL
+              envVar: AERODET_RAY_URL
+            - configMapKey: AERODET_STORE
+              envVar: AERODET_STORE
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          fieldPathAsEnv:
+          - fieldPath: metadata.namespace
+            name: AERODET_NAMESPACE
+          podMetadata:
+            labels:
+              app.kubernetes.io/name: aerodet-step
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            optional: false
+            secretName: aerodet
+            secretNameParameter:
+              runtimeValue:
+                constant: aerodet
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: '1000'
+        exec-train:
+          configMapAsEnv:
+          - configMapName: aerodet
+            configMapNameParameter:
+              runtimeValue:
+                constant: aerodet
+            keyToEnv:
+            - configMapKey: AERODET_CLUSTER
+              envVar: AERODET_CLUSTER
+            - configMapKey: AERODET_LAUNCHER
+              envVar: AERODET_LAUNCHER
+            - configMapKey: AERODET_MLFLOW_LINK
+              envVar: AERODET_MLFLOW_LINK
+            - configMapKey: AERODET_RAY_URL
+              envVar: AERODET_RAY_URL
+            - configMapKey: AERODET_STORE
+              envVar: AERODET_STORE
+            - configMapKey: AWS_ENDPOINT_URL
+              envVar: AWS_ENDPOINT_URL
+            - configMapKey: MLFLOW_TRACKING_URI
+              envVar: MLFLOW_TRACKING_URI
+            optional: false
+          fieldPathAsEnv:
+          - fieldPath: metadata.namespace
+            name: AERODET_NAMESPACE
+          podMetadata:
+            labels:
+              app.kubernetes.io/name: aerodet-step
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: RAY_AUTH_TOKEN
+              secretKey: RAY_AUTH_TOKEN
+            optional: true
+            secretName: aerodet-ray
+            secretNameParameter:
+              runtimeValue:
+                constant: aerodet-ray
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            optional: false
+            secretName: aerodet
+            secretNameParameter:
+              runtimeValue:
+                constant: aerodet
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: '1000'

@@ -9,21 +9,31 @@ from typing import TYPE_CHECKING, Any
 from aerodet.errors import AerodetError, UserError
 
 if TYPE_CHECKING:
+    from aerodet.api.cleanup import gc
+    from aerodet.api.cluster import Kubeflow, compile, upload
     from aerodet.api.data import check, push
     from aerodet.api.detectors import models
-    from aerodet.api.prediction import predict
+    from aerodet.api.export import export
+    from aerodet.api.prediction import detect, predict
     from aerodet.api.registry import load, promote, pull
-    from aerodet.api.runs import cancel, resume, run, runs
+    from aerodet.api.runs import cancel, follow, resume, runs
     from aerodet.api.scoring import evaluate
     from aerodet.api.servers import down, up
+    from aerodet.api.training import run, study, tune
 
 __all__ = [
     "AerodetError",
+    "Kubeflow",
     "UserError",
     "cancel",
     "check",
+    "compile",
+    "detect",
     "down",
     "evaluate",
+    "export",
+    "follow",
+    "gc",
     "load",
     "models",
     "predict",
@@ -33,17 +43,24 @@ __all__ = [
     "resume",
     "run",
     "runs",
+    "study",
+    "tune",
     "up",
+    "upload",
 ]
 
 _MODULES = {
+    "cleanup": ["gc"],
+    "cluster": ["Kubeflow", "compile", "upload"],
     "data": ["check", "push"],
     "detectors": ["models"],
-    "prediction": ["predict"],
+    "export": ["export"],
+    "prediction": ["detect", "predict"],
     "registry": ["load", "promote", "pull"],
-    "runs": ["cancel", "resume", "run", "runs"],
+    "runs": ["cancel", "follow", "resume", "runs"],
     "scoring": ["evaluate"],
     "servers": ["down", "up"],
+    "training": ["run", "study", "tune"],
 }
 
 

@@ -7,3 +7,9 @@ _ROOT = _PACKAGE / "packaged" if (_PACKAGE / "packaged").is_dir() else _PACKAGE.
 
 MODELS = _ROOT / "models"
 PIPELINES = _ROOT / "pipelines"
+SPACES = _ROOT / "tune_spaces"
+STUDIES = SPACES / "studies"
+
+
+def names_in(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.yaml"))

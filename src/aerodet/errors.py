@@ -12,6 +12,10 @@ class UserError(AerodetError):
     """Something that the user gave or configured cannot be used. The command line exits with status 2."""
 
 
+class DamagedError(AerodetError):
+    """A stored file is not as it was written."""
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The choice that is spelt most like `word`."""
     return get_close_matches(word, list(choices), n=1, cutoff=0)[0]

@@ -1,8 +1,12 @@
+import io
+
 import cv2
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
-from aerodet.inference.runtime import ImageError, Predictor, Sizing, decode, spans, suppress
+from aerodet.inference.runtime import Engine, ImageError, Predictor, Sizing, decode, suppress
+from aerodet.inference.runtime.tiles import spans
 from tests.helpers import detections_of
 
 
@@ -13,7 +17,7 @@ def finds_the_red_patch(pixels):
     return np.array([[box]], np.float32), np.array([[[0.1, 0.8]]], np.float32)
 
 
-PREDICTOR = Predictor(finds_the_red_patch, ["other", "red"], Sizing(320, 4096, 1), nms_iou=0.6, max_detections=10)
+PREDICTOR = Predictor(Engine(finds_the_red_patch), ["other", "red"], Sizing(320, 4096, 1), 0.6, max_detections=10)
 
 
 @pytest.mark.parametrize(("width", "height"), [(1361, 765), (200, 150), (700, 2100)])
@@ -39,9 +43,13 @@ def test_suppression_stays_within_a_class():
 
 
 def finds_every_patch(pixels):
-    _, _, stats, _ = cv2.connectedComponentsWithStats((pixels[0, ..., 0] > 200).astype(np.uint8))
-    boxes = np.hstack([stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]]).astype(np.float32)
-    return boxes[None], np.full((1, len(boxes), 1), 0.9, np.float32)
+    stats = [cv2.connectedComponentsWithStats((tile[..., 0] > 200).astype(np.uint8))[2][1:] for tile in pixels]
+    boxes = [np.hstack([each[:, :2], each[:, :2] + each[:, 2:4]]).astype(np.float32) for each in stats]
+    return boxes, [np.full((len(each), 1), 0.9, np.float32) for each in boxes]
+
+
+def patch_finder(scale=1):
+    return Predictor(Engine(finds_every_patch, threads=3), ["patch"], Sizing(640, 4096, scale), 0.6, 2000)
 
 
 @pytest.mark.parametrize("scale", [1, 0.5])
@@ -50,8 +58,54 @@ def test_a_large_image_is_seen_in_tiles_and_each_object_comes_back_once(scale):
     boxes = sorted([x, y, x + 60, y + 40] for x in range(4, 4900, 86) for y in range(2, 3200, 74))
     for x1, y1, x2, y2 in boxes:
         image[y1:y2, x1:x2] = 255
-    found = Predictor(finds_every_patch, ["patch"], Sizing(640, 4096, scale), 0.6, max_detections=2000)(image)
-    assert sorted(found.boxes.tolist()) == boxes
+    assert sorted(patch_finder(scale)(image).boxes.tolist()) == boxes
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_object_of_any_size_on_a_seam_or_a_corner_gives_one_box(seed):
+    rng, image = np.random.default_rng(seed), np.zeros((3000, 4200, 3), np.uint8)
+    boxes = []
+    for x, y in [(spans(4200, 1536)[0].high, spans(3000, 1536)[0].high), (spans(4200, 1536)[2].high, 300)]:
+        left, top, right, bottom = np.exp(rng.uniform(1, 6.5, 4)).astype(int).tolist()
+        boxes.append([x - left, max(0, y - top), x + right, y + bottom])
+    for x1, y1, x2, y2 in boxes:
+        image[y1:y2, x1:x2] = 255
+    assert sorted(patch_finder()(image).boxes.tolist()) == boxes
+
+
+def test_a_stream_keeps_its_order_and_reads_only_a_little_ahead():
+    taken = []
+
+    def images():
+        for left in range(0, 600, 10):
+            taken.append(left)
+            image = np.zeros((64, 640, 3), np.uint8)
+            image[8:16, left : left + 8] = 255
+            yield image
+
+    for index, found in enumerate(patch_finder().stream(images())):
+        assert found.boxes[0, 0] == 10 * index
+        assert len(taken) <= index + 8
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_jpeg_that_is_decoded_at_a_reduced_size_gives_the_boxes_of_its_upright_self(orientation):
+    image = np.zeros((901, 1403, 3), np.uint8)
+    image[100:300, 900:1300, 0] = 255
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", exif=exif)
+    expected = PREDICTOR(decode(file.getvalue())).boxes
+    assert PREDICTOR(file.getvalue()).boxes == pytest.approx(expected, abs=5)
+
+
+def test_a_cut_off_file_and_one_past_the_limit_are_refused():
+    content = cv2.imencode(".jpg", np.random.default_rng(0).integers(255, size=(800, 800, 3), dtype=np.uint8))[
+        1
+    ].tobytes()
+    with pytest.raises(ImageError, match="not a readable"):
+        PREDICTOR(content[: len(content) // 2])
+    with pytest.raises(ImageError, match="60,000×60,000 pixels"):
+        PREDICTOR(content.replace(b"\x08\x03\x20\x03\x20", b"\x08\xea\x60\xea\x60", 1))
 
 
 def test_tiles_cover_any_length():

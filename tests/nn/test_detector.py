@@ -3,8 +3,8 @@ import torch
 
 from aerodet.config.detectors import load_detector
 from aerodet.inference.export import export_onnx
-from aerodet.inference.pytorch import torch_network
-from aerodet.inference.runtime import onnx_network
+from aerodet.inference.pytorch import torch_engine
+from aerodet.inference.runtime import open_engine
 from aerodet.nn.cost import measure_cost
 from aerodet.nn.detector import Detector, fold
 from tests.helpers import DETECTORS
@@ -76,7 +76,8 @@ def test_folding_changes_nothing(detector):
 def test_the_onnx_graph_agrees_at_another_batch_and_size(detector, tmp_path):
     export_onnx(detector, tmp_path / "graph.onnx")
     pixels = torch.randint(256, (2, 160, 128, 3), dtype=torch.uint8).numpy()
-    boxes, scores = onnx_network(tmp_path / "graph.onnx")(pixels)
-    expected_boxes, expected_scores = torch_network(detector)(pixels)
-    torch.testing.assert_close(boxes, expected_boxes, atol=0.3, rtol=1e-3)
-    torch.testing.assert_close(scores, expected_scores, atol=1e-4, rtol=1e-2)
+    expected_boxes, expected_scores = torch_engine(detector).network(pixels)
+    for engine in ("onnxruntime", "openvino-fp32"):
+        boxes, scores = open_engine(tmp_path / "graph.onnx", engine).network(pixels)
+        torch.testing.assert_close(boxes, expected_boxes, atol=0.3, rtol=1e-3)
+        torch.testing.assert_close(scores, expected_scores, atol=1e-4, rtol=1e-2)

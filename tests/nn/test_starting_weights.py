@@ -42,7 +42,7 @@ def test_scout_trains_and_exports_on_a_pretrained_backbone(small, tmp_path):
     plan = plan_for("scout-n", small, {"backbone.timm": RESNET}, epochs=2)
     trainer = Trainer(plan, small, tmp_path, Team(), Reporter())
     assert torch.equal(trainer.learner.model.backbone.body.conv1.weight, load_file(cached)["conv1.weight"])
-    write_model(tmp_path / "model", trainer.fit(), plan, 1, [], True)
+    write_model(tmp_path / "model", trainer.fit(), plan, 1, [], small)
     model = ModelFolder.open(tmp_path / "model")
     assert len(model.predictor()(small.samples[0].location.read(), 0.001))
     assert torch.equal(

@@ -40,7 +40,7 @@ def arena(workspace, trained, small, tmp_path):
         def register(self, kind, data=small, seen=(), classes=None):
             plan, detector = trained[kind]
             plan = plan.model_copy(update={"classes": classes or plan.classes})
-            write_model(folder := tmp_path / uuid.uuid4().hex, detector, plan, 1, [s.digest for s in seen], True)
+            write_model(folder := tmp_path / uuid.uuid4().hex, detector, plan, 1, [s.digest for s in seen], data)
             model, val = ModelFolder.open(folder), data.split("val")
             predictions = list(predict_samples(model.predictor(), val, data.classes))
             tags = {

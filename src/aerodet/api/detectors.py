@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from aerodet.config.detectors import as_written, detector_names, load_detectors
+from aerodet.assets import MODELS, names_in
+from aerodet.config.detectors import as_written, load_detectors
 
 
 class DetectorInfo(BaseModel):
@@ -20,7 +21,7 @@ class DetectorInfo(BaseModel):
 
 def models(name: str | None = None, *, settings: Mapping[str, Any] | None = None) -> list[DetectorInfo]:
     """Every built-in detector, or the one with this name or file."""
-    configs = load_detectors([name] if name else detector_names(), settings)
+    configs = load_detectors([name] if name else names_in(MODELS), settings)
 
     from aerodet.nn.cost import measure_cost
 

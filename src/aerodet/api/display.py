@@ -1,6 +1,6 @@
 """What the API shows while it works. All of it goes to standard error."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import TypeVar
 
 import rich.progress
@@ -16,5 +16,5 @@ def warn(sentence: str) -> None:
     console.print(sentence, style="yellow")
 
 
-def track(items: Collection[T], label: str) -> Iterable[T]:
+def track(items: Iterable[T], label: str) -> Iterable[T]:
     return rich.progress.track(items, label, console=console, transient=True) if console.is_terminal else items

@@ -12,7 +12,7 @@ LOG_LINE_SECONDS = 30
 
 
 class Follower:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, from_start: bool = False) -> None:
         self.run = run
         self.bar = Progress(
             SpinnerColumn(),
@@ -26,7 +26,7 @@ class Follower:
             disable=not console.is_terminal,
         )
         self._label = ""
-        self._seen = set(run.note_keys())
+        self._seen = set() if from_start else set(run.note_keys())
         self._logged_at = 0.0
 
     def refresh(self) -> None:

@@ -1,24 +1,24 @@
-"""Predicting on image files, into pictures or result files."""
+"""Predicting on images and videos, into pictures or result files."""
 
-from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
 from aerodet.api.display import track, warn
+from aerodet.api.outputs import OUTPUTS, Found
 from aerodet.api.registry import open_model
-from aerodet.data.tree import DRAWN_SUFFIX, IMAGE_SUFFIXES, ending, walk
+from aerodet.data.media import Frame, Media
 from aerodet.errors import UserError
-from aerodet.evaluation.results import holds_results, write_results
-from aerodet.inference.draw import draw, jpeg
-from aerodet.inference.runtime import ImageError, decode
-
-SUFFIXES = {"picture": DRAWN_SUFFIX, "visdrone": ".txt"}
+from aerodet.inference.runtime import Detections, ImageError, Predictor, opened
 
 
 class Predicted(BaseModel):
     out: Path
+    engine: str
     images: int = 0
+    """With the frames of videos."""
     detections: int = 0
     unreadable: list[Path] = []
 
@@ -30,58 +30,57 @@ def predict(
     *,
     confidence: float | None = None,
     format: str = "picture",
+    engine: str | None = None,
 ) -> Predicted:
-    """Write one file into `out` for the image `source`, or for each image in that folder and those below it."""
-    if format not in SUFFIXES:
-        raise UserError(f"There is no format {format!r}; choose {' or '.join(SUFFIXES)}.")
+    """Write into `out` what is found in the image or video `source`, or in each one in that folder and below it."""
+    if format not in OUTPUTS:
+        raise UserError(f"There is no format {format!r}; choose from {', '.join(OUTPUTS)}.")
     if confidence is not None and not 0 <= confidence <= 1:
         raise UserError(f"The confidence runs from 0 to 1, not {confidence:g}.")
-    result = Predicted(out=Path(out).expanduser().resolve())
-    targets = _targets(Path(source).expanduser().absolute(), result.out, SUFFIXES[format])
+    media, target = Media(Path(source).expanduser().absolute()), Path(out).expanduser().resolve()
+    if target.is_file():
+        raise UserError(f"{target} is a file; give a folder to write into.")
     folder = open_model(model)
-    predictor = folder.predictor()
-    caption = "trained on generated data:" if folder.generated_data else ""
+    output = OUTPUTS[format](target, folder.plan.classes, "trained on generated data:" * folder.generated_data)
+    output.check(media)
+    predictor = folder.predictor(engine)
+    result = Predicted(out=target, engine=predictor.engine.name)
 
-    for file, target in track(targets.items(), "Predicting"):
+    def work(predictor: Predictor, frame: Frame) -> tuple[Found, Any] | tuple[Frame, ImageError]:
         try:
-            image = decode(file.read_bytes())
-        except (ImageError, OSError) as error:
-            if len(targets) == 1:
-                raise UserError(f"{file} cannot be used: {error}.") from None
-            warn(f"{file} was skipped: {error}.")
-            result.unreadable.append(file)
-            continue
-        found = predictor(image, confidence)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if format == "visdrone":
-            write_results(target, found)
-        else:
-            target.write_bytes(jpeg(draw(image, found, predictor.classes, caption)))
-        result.images += 1
-        result.detections += len(found)
-    if not result.images:
-        raise UserError(f"None of the images in {source} could be read.")
+            with opened(frame.image, predictor.sizing.long_side) as pixels:
+                found = Found(frame, predictor.detect(pixels, confidence), pixels.width, pixels.height)
+            del pixels  # drawing decodes a huge image again, smaller
+            return found, output.make(found)
+        except ImageError as error:
+            return frame, ImageError("it is not a readable video") if frame.file in media.videos else error
+
+    with output.writing():
+        for found, made in predictor.overlapped(work, track(media, "Predicting")):
+            if isinstance(found, Found):
+                output.add(found, made)
+                result.images += 1
+                result.detections += len(found.detections)
+            elif len(media.files) == 1:
+                raise UserError(f"{found.file} cannot be used: {made}.")
+            else:
+                warn(f"{found.file} was skipped: {made}.")
+                result.unreadable.append(found.file)
+        if not result.images:
+            raise UserError(f"None of the files in {source} could be read.")
     return result
 
 
-def _targets(source: Path, out: Path, suffix: str) -> dict[Path, Path]:
-    """Each image, and the file to write for it."""
-    if not source.exists():
-        raise UserError(f"There is no file or folder {source}.")
-    if out.is_file():
-        raise UserError(f"{out} is a file; give a folder to write into.")
-    root, names = (source, _images_below(source)) if source.is_dir() else (source.parent, [Path(source.name)])
-    if not names:
-        raise UserError(f"{source} holds no images.")
+def detect(
+    predictor: Predictor, source: str | Path, confidence: float | None = None
+) -> Iterator[tuple[Frame, Detections]]:
+    """Each image or frame of a file or folder, with what is found in it. An unreadable file is reported and skipped."""
 
-    targets = {root / name: out / name.with_suffix(suffix) for name in names}
-    for target, uses in Counter(targets.values()).items():
-        if uses > 1:
-            raise UserError(f"{uses} images differ only in their suffix, and would share {target}; rename them.")
-        if suffix == SUFFIXES["visdrone"] and target.exists() and not holds_results(target):
-            raise UserError(f"{target} is not a result file, and would be replaced; give another output folder.")
-    return targets
+    def work(predictor: Predictor, frame: Frame) -> tuple[Frame, Detections] | None:
+        try:
+            return frame, predictor(frame.image, confidence)
+        except ImageError as error:
+            warn(f"{frame.file} was skipped: {error}.")
+            return None
 
-
-def _images_below(folder: Path) -> list[Path]:
-    return [path.relative_to(folder) for path in ending(walk(folder), *IMAGE_SUFFIXES)]
+    return filter(None, predictor.overlapped(work, Media(Path(source).expanduser().absolute())))

@@ -23,9 +23,9 @@ class Promoted(BaseModel):
     pinned: bool
 
 
-def load(model: str | Path) -> Predictor:
+def load(model: str | Path, *, engine: str | None = None) -> Predictor:
     """A predictor for `name` (its champion), `name@alias`, `name/3`, a `models:/` URI or a pulled folder."""
-    return open_model(model).predictor()
+    return open_model(model).predictor(engine)
 
 
 def open_model(model: str | Path) -> ModelFolder:
@@ -33,12 +33,16 @@ def open_model(model: str | Path) -> ModelFolder:
     return ModelFolder.at(model) or Workspace().open_model(model)
 
 
-def pull(model: str, out: str | Path) -> Pulled:
-    """Download a registered model as the folder `out`, which `load` and `mlflow.pyfunc.load_model` both open."""
+def empty_folder(out: str | Path) -> Path:
     target = Path(out).expanduser().resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise UserError(f"{target} already holds something; pull into a new or empty folder.")
-    registry = Workspace().registry
+        raise UserError(f"{target} already holds something; give a new or empty folder.")
+    return target
+
+
+def pull(model: str, out: str | Path) -> Pulled:
+    """Download a registered model as the folder `out`, which `load` and `mlflow.pyfunc.load_model` both open."""
+    target, registry = empty_folder(out), Workspace().registry
     version = registry.find(model)
     with staged(target) as path:
         registry.download(version, path)

@@ -64,4 +64,4 @@ def _recorded(data: Data, model: str, split: str | None, protocol: str | None) -
     from aerodet.steps.begin import begin_assessment
 
     execute(run := begin_assessment(data, model, split, protocol))
-    return outcome(run, Evaluation)
+    return outcome(run)

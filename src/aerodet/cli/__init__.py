@@ -3,11 +3,11 @@
 import signal
 import sys
 
-from aerodet.cli import data, models, runs, scoring, servers
+from aerodet.cli import cluster, data, models, runs, scoring, servers, training
 from aerodet.cli.app import app
 from aerodet.errors import AerodetError, UserError
 
-__all__ = ["data", "main", "models", "runs", "scoring", "servers"]
+__all__ = ["cluster", "data", "main", "models", "runs", "scoring", "servers", "training"]
 
 
 def main() -> None:

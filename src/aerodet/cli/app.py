@@ -1,9 +1,14 @@
 """What the commands share. They import the library only once they run, which keeps `--help` quick."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+import aerodet
+
+if TYPE_CHECKING:
+    from aerodet.platform.launch.kubeflow import Kubeflow
 
 app = typer.Typer(
     help="Train, compare and register detectors for small objects in drone imagery.",
@@ -28,6 +33,10 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A setting such as loss.box=0.07, or mfp-yolo:loss.gamma=0.7."),
 ]
+HOST_HELP = "The URL of Kubeflow Pipelines."
+Host = Annotated[str | None, typer.Option(metavar="URL", help=f"{HOST_HELP} [default: this machine]")]
+Namespace = Annotated[str | None, typer.Option(help="Your profile, on a multi-user Kubeflow.")]
+Token = Annotated[str | None, typer.Option(help="For the host. [default: AERODET_KUBEFLOW_TOKEN]")]
 MODEL_HELP = "name (its champion), name@alias, name/3, a models:/ URI, or a pulled folder."
 
 
@@ -36,6 +45,12 @@ def data_of(paths: list[str], format: str | None, classes: list[str] | None, gro
 
     sources = [{"path": path, "format": format} for path in paths]
     return {"sources": sources, "classes": parse_classes(classes or []), "group_by": group_by}
+
+
+def host_of(url: str | None, namespace: str | None, token: str | None) -> "Kubeflow | None":
+    if not url and (namespace or token):
+        raise aerodet.UserError("--namespace and --token go with --host.")
+    return aerodet.Kubeflow(url, namespace, token) if url else None
 
 
 def print_json(value: Any) -> None:

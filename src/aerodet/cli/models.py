@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import aerodet
-from aerodet.cli.app import MODEL_HELP, Json, Settings, app, print_json, print_table
+from aerodet.cli.app import MODEL_HELP, Json, Settings, app, percent, print_json, print_table
 
 Registered = Annotated[str, typer.Argument(help="name (its champion), name@alias, name/3, or a models:/ URI.")]
 Out = Annotated[str, typer.Option(metavar="DIR", help="The folder to write.")]
@@ -34,20 +34,44 @@ def models(
 @app.command()
 def predict(
     model: Annotated[str, typer.Argument(help=MODEL_HELP)],
-    source: Annotated[str, typer.Argument(help="An image, or a folder of images.")],
+    source: Annotated[str, typer.Argument(help="An image, a video, or a folder of them.")],
     out: Out,
     conf: Annotated[
         float | None, typer.Option(help="The lowest score kept; 0.001 for files to be scored. [default: the model's]")
     ] = None,
-    format: Annotated[str, typer.Option(help="picture, or visdrone for one result file an image.")] = "picture",
+    format: Annotated[str, typer.Option(help="picture, coco, visdrone or yolo.")] = "picture",
+    engine: Annotated[
+        str | None, typer.Option(help="cuda, openvino, openvino-fp32 or onnxruntime. [default: the first that can be]")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Detect objects in images."""
-    result = aerodet.predict(model, source, out, confidence=conf, format=format)
+    """Detect objects in images and videos."""
+    result = aerodet.predict(model, source, out, confidence=conf, format=format, engine=engine)
     if json:
         print_json(result)
     else:
-        print(f"Images: {result.images:,}. Objects: {result.detections:,}. Written to {result.out}")
+        print(f"Images: {result.images:,}. Objects: {result.detections:,}. On {result.engine}. Written to {result.out}")
+
+
+@app.command()
+def export(
+    model: Annotated[str, typer.Argument(help=MODEL_HELP)],
+    out: Out,
+    format: Annotated[str, typer.Option(help="onnx, openvino or int8.")] = "onnx",
+    data: Annotated[
+        list[str] | None, typer.Option(help="To calibrate on and to score on. [default: what it was trained on]")
+    ] = None,
+    most_loss: Annotated[float, typer.Option(help="The share of AP50, AP or any size's AP that it may lose.")] = 0.05,
+    json: Json = False,
+) -> None:
+    """Export a model, and check on val that the export is as good."""
+    result = aerodet.export(model, out, format=format, data=data, most_loss=most_loss)
+    if json:
+        print_json(result)
+        return
+    rows = ([name, percent(before), percent(result.export[name])] for name, before in result.source.items())
+    print_table([f"{result.images:,} val images", "PyTorch (fp32)", f"{result.format} on {result.engine}"], rows)
+    print(f"\nThe export is in {result.path}")
 
 
 @app.command()

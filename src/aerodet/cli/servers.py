@@ -1,9 +1,12 @@
-"""`aerodet up` and `aerodet down`."""
+"""`aerodet up`, `down` and `ui`."""
 
 import sys
+from typing import Annotated
+
+import typer
 
 import aerodet
-from aerodet.cli.app import Json, app, print_json
+from aerodet.cli.app import Host, Json, Namespace, Token, app, host_of, print_json
 
 
 @app.command()
@@ -16,6 +19,26 @@ def up(json: Json = False) -> None:
     print("MinIO and MLflow are up, and this workspace uses them. Other programs need:", file=sys.stderr)
     for name, value in variables.items():
         print(f"export {name}={value}")
+
+
+@app.command()
+def ui(
+    port: Annotated[int, typer.Option(help="On 127.0.0.1; 0 takes any free one.")] = 8470,
+    host: Host = None,
+    namespace: Namespace = None,
+    token: Token = None,
+    json: Json = False,
+) -> None:
+    """Serve the web console until it is stopped. Its runs go on without it."""
+    from aerodet.console.app import Console
+
+    console = Console(port, host_of(host, namespace, token))
+    if json:
+        print_json({"url": console.url})
+    else:
+        print(f"The console is at {console.url}")
+    sys.stdout.flush()
+    console.serve()
 
 
 @app.command()

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from aerodet.config.documents import explain
+from aerodet.config.documents import validated
 from aerodet.config.schema import Section
 from aerodet.errors import UserError
 
@@ -56,10 +56,7 @@ class DataSpec(Section):
             return data
         if isinstance(data, str | Path):
             data = [data]
-        try:
-            return cls.model_validate(data if isinstance(data, Mapping) else {"sources": data})
-        except ValidationError as error:
-            raise UserError(f"{what} cannot be used: {explain(error)}.") from None
+        return validated(cls, data if isinstance(data, Mapping) else {"sources": data}, what)
 
     @property
     def name(self) -> str:

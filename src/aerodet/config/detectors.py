@@ -1,13 +1,12 @@
 """Reads detector files and applies `key=value` settings to them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from aerodet.assets import MODELS
-from aerodet.config.documents import explain, parse_yaml
+from aerodet.assets import MODELS, names_in
+from aerodet.config.documents import parse_yaml, read_named, validated
 from aerodet.config.schema import DetectorConfig, Recipe, Training
 from aerodet.errors import UserError, nearest
 
@@ -22,10 +21,6 @@ DEPENDS_ON: dict[str, tuple[str, list[Any]]] = {
 }
 
 
-def detector_names() -> list[str]:
-    return sorted(path.stem for path in MODELS.glob("*.yaml"))
-
-
 def load_detector(detector: str, settings: Mapping[str, Any] | None = None, recipe: Recipe = "fast") -> DetectorConfig:
     """One detector, given by name or as a YAML file."""
     return load_detectors([detector], settings, recipe)[0]
@@ -35,10 +30,10 @@ def load_detectors(
     detectors: Sequence[str], settings: Mapping[str, Any] | None = None, recipe: Recipe = "fast"
 ) -> list[DetectorConfig]:
     """Apply the recipe and then the settings: `key` to every detector, and `name:key` to that one alone."""
-    configs = [_read(detector) for detector in detectors]
+    configs = [read_named(DetectorConfig, detector, MODELS, "detector") for detector in detectors]
     names = [config.name for config in configs]
     if not names:
-        raise UserError(f"Name at least one detector: {', '.join(detector_names())}.")
+        raise UserError(f"Name at least one detector: {', '.join(names_in(MODELS))}.")
     if repeated := [name for name in names if names.count(name) > 1]:
         raise UserError(f"Two detectors are called {repeated[0]}; each needs a name of its own.")
 
@@ -48,7 +43,7 @@ def load_detectors(
         if scope not in scopes:
             raise UserError(f"The setting {scoped_key} is for {scope}, but the detectors are {', '.join(names)}.")
         scopes[scope][key] = value
-    return [_apply(_with_recipe(config, recipe), scopes[""] | scopes[config.name]) for config in configs]
+    return [with_settings(_with_recipe(config, recipe), scopes[""] | scopes[config.name]) for config in configs]
 
 
 def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
@@ -75,26 +70,6 @@ def as_written(config: DetectorConfig) -> dict[str, Any]:
     return config.model_dump(mode="json", exclude_unset=True)
 
 
-def _read(detector: str) -> DetectorConfig:
-    names = detector_names()
-    path = MODELS / f"{detector}.yaml" if detector in names else Path(detector).expanduser()
-    if not path.is_file():
-        raise UserError(
-            f"There is no detector or detector file {detector!r}; the detectors are {', '.join(names)}, "
-            f"and the nearest is {nearest(detector.lower(), names)}."
-        )
-    return _validate(parse_yaml(path.read_bytes(), str(path)), f"The detector file {path}")
-
-
-def _validate(document: Any, what: str) -> DetectorConfig:
-    if not isinstance(document, dict):
-        raise UserError(f"{what} should hold keys such as name, backbone and loss.")
-    try:
-        return DetectorConfig.model_validate(document)
-    except ValidationError as error:
-        raise UserError(f"{what} cannot be used: {explain(error)}.") from None
-
-
 def _with_recipe(config: DetectorConfig, recipe: Recipe) -> DetectorConfig:
     if recipe == "fast":
         return config
@@ -106,7 +81,7 @@ def _with_recipe(config: DetectorConfig, recipe: Recipe) -> DetectorConfig:
     )
 
 
-def _apply(config: DetectorConfig, settings: Mapping[str, Any]) -> DetectorConfig:
+def with_settings(config: DetectorConfig, settings: Mapping[str, Any]) -> DetectorConfig:
     keys = [key for key in flatten(config) if key != "name" and not key.startswith("paper")]
     document = as_written(config)
     for key, value in settings.items():
@@ -114,7 +89,7 @@ def _apply(config: DetectorConfig, settings: Mapping[str, Any]) -> DetectorConfi
             raise UserError(f"{config.name} has no setting {key}; the nearest is {nearest(key, keys)}.")
         section, _, field = key.rpartition(".")
         (document.setdefault(section, {}) if section else document)[field] = value
-    config = _validate(document, f"A setting for {config.name}")
+    config = validated(DetectorConfig, document, f"A setting for {config.name}")
 
     values = flatten(config)
     for key in settings.keys() & DEPENDS_ON.keys():

@@ -15,6 +15,8 @@ class Plan(Section):
     large_scale: float
     """With `image_size`, what the runtime's `Sizing` takes."""
     crops_per_epoch: int
+    steps: int
+    """That the budget holds; for one in minutes, at the recipe's nominal rate."""
     max_detections: int
 
     @property

@@ -4,17 +4,25 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, get_args
 
-from pydantic import NonNegativeInt, ValidationError
+from pydantic import NonNegativeInt
 
 from aerodet.config.data import Data, DataSpec
 from aerodet.config.detectors import load_detectors
-from aerodet.config.documents import explain
+from aerodet.config.documents import validated
 from aerodet.config.schema import Budget, DetectorConfig, Recipe, Section
 from aerodet.errors import UserError
 
 DEFAULT_DETECTORS = "scout-n,mfp-yolo,mfefnet"
 DEFAULT_MINUTES = 10
 MODEL_NAME = re.compile(r"\w[\w.-]{0,99}")
+
+
+def checked_budget(epochs: int | None, minutes: float | None) -> Budget | None:
+    if epochs is not None and minutes is not None:
+        raise UserError("Give the budget in epochs or in minutes, not both.")
+    if epochs is None and minutes is None:
+        return None
+    return validated(Budget, {"epochs": epochs, "minutes": minutes}, "The budget")
 
 
 class Request(Section):
@@ -46,8 +54,7 @@ class Request(Section):
             raise UserError(f"There is no recipe {recipe!r}; choose fast or paper.")
         if workers is not None and workers < 1:
             raise UserError(f"A run needs at least 1 worker, not {workers}.")
-        if epochs is not None and minutes is not None:
-            raise UserError("Give the budget in epochs or in minutes, not both.")
+        budget = checked_budget(epochs, minutes)
         spec = DataSpec.of(data)
         name = spec.name if name is None else name
         if not MODEL_NAME.fullmatch(name):
@@ -55,11 +62,8 @@ class Request(Section):
         if isinstance(detectors, str):
             detectors = [part.strip() for part in detectors.split(",") if part.strip()]
         configs = load_detectors(detectors, settings, "paper" if recipe == "paper" else "fast")
-        try:
-            budget = None if epochs is None and minutes is None else Budget(epochs=epochs, minutes=minutes)
-            return cls(data=spec, name=name, detectors=configs, recipe=recipe, budget=budget, workers=workers or 0)
-        except ValidationError as error:
-            raise UserError(f"The run cannot start: {explain(error)}.") from None
+        fields = {"data": spec, "name": name, "detectors": configs, "recipe": recipe, "budget": budget}
+        return validated(cls, fields | {"workers": workers or 0}, "The request")
 
     def params(self) -> dict[str, object]:
         """What MLflow shows of it."""

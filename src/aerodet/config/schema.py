@@ -147,17 +147,18 @@ class DetectorConfig(Section):
 
 
 class Budget(Section):
-    """How long one detector trains: so many epochs, or so many minutes."""
+    """How long one detector trains: so many epochs, minutes or steps."""
 
     epochs: PositiveInt | None = None
     minutes: PositiveFloat | None = None
+    steps: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _one_unit(self) -> Self:
-        if (self.epochs is None) == (self.minutes is None):
+        if sum(amount is not None for _, amount in self) != 1:
             raise ValueError("give either epochs or minutes")
         return self
 
     def __str__(self) -> str:
-        amount, unit = (self.epochs, "epoch") if self.epochs else (self.minutes, "minute")
-        return f"{amount:g} {unit}{'' if amount == 1 else 's'}"
+        unit, amount = next((unit, amount) for unit, amount in self if amount)
+        return f"{amount:,.9g} {unit[:-1] if amount == 1 else unit}"

@@ -1,5 +1,6 @@
 """A data set in memory: the table that every reader fills and everything else reads."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -9,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel
 
-from aerodet.errors import UserError
+from aerodet.errors import DamagedError, UserError
 
 SPLITS = ("train", "val", "test")
 UNSPLIT = ""
@@ -34,11 +35,22 @@ class Location(NamedTuple):
     path: Path
     offset: int = 0
     length: int = -1
+    digest: str | None = None
+    """In a shard, what they must hash to."""
 
     def read(self) -> bytes:
+        if self.digest and not self.path.exists():
+            raise damaged(self.path)
         with self.path.open("rb") as file:
             file.seek(self.offset)
-            return file.read(self.length)
+            content = file.read(self.length)
+        if self.digest and hashlib.sha256(content).hexdigest() != self.digest:
+            raise damaged(self.path)
+        return content
+
+
+def damaged(path: Path) -> DamagedError:
+    return DamagedError(f"The prepared data {path} is damaged. Resuming the run, or a new one on that data, mends it.")
 
 
 @dataclass(frozen=True, slots=True)

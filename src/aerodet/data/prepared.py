@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from aerodet.data.dataset import Dataset, Location, Marks, Sample
+from aerodet.data.dataset import Dataset, Location, Marks, Sample, damaged
 from aerodet.errors import UserError, check_format
 
 FORMAT_VERSION = 1
@@ -59,7 +59,7 @@ def prepared_files(data: Dataset) -> Iterator[tuple[str, bytes | bytearray]]:
     yield _shard_name(number), shard
 
     index = pa.BufferOutputStream()
-    pq.write_table(pa.Table.from_pylist(rows, _SCHEMA), index)
+    pq.write_table(pa.Table.from_pylist(rows, _SCHEMA), index, write_page_checksum=True)
     yield INDEX, index.getvalue().to_pybytes()
     yield MANIFEST, json.dumps(_manifest(data) | {"splits": data.counts()}, indent=2).encode()
 
@@ -69,13 +69,18 @@ def is_prepared(folder: Path) -> bool:
 
 
 def open_prepared(folder: Path) -> Dataset:
-    manifest = json.loads((folder / MANIFEST).read_bytes())
-    check_format(f"The prepared data {folder.name}", manifest["format_version"], FORMAT_VERSION)
-    table = pq.read_table(folder / INDEX)
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        check_format(f"The prepared data {folder.name}", manifest["format_version"], FORMAT_VERSION)
+        table = pq.read_table(folder / INDEX, page_checksum_verification=True)
+    except (OSError, ValueError):
+        raise damaged(folder) from None
     boxes, labels, kinds = (table[name].to_numpy() for name in _MARKS)
     samples = [
         Sample(
-            location=Location(folder / _shard_name(row.pop("shard")), row.pop("offset"), row.pop("length")),
+            location=Location(
+                folder / _shard_name(row.pop("shard")), row.pop("offset"), row.pop("length"), row["digest"]
+            ),
             marks=Marks(np.reshape(boxes[index], (-1, 4)), labels[index], kinds[index]),
             **row,
         )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from aerodet.data.dataset import UNSPLIT, Problem
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
-DRAWN_SUFFIX = ".boxes.jpg"
+DRAWN_SUFFIX, DRAWN_VIDEO_SUFFIX = ".boxes.jpg", ".boxes.mp4"
 """Of the pictures that `predict` writes, so that they neither replace an original nor pass for one."""
 
 _SPLIT_WORDS = {
@@ -26,7 +26,7 @@ _CONTAINER = re.compile(r"(jpeg)?im(a?ge?)s?|labels?|labeltxt.*|annotations?|ann
 
 def visible(name: str) -> bool:
     """False for what operating systems and aerodet itself leave beside users' files."""
-    return not name.startswith((".", "__MACOSX")) and not name.endswith(DRAWN_SUFFIX)
+    return not name.startswith((".", "__MACOSX")) and not name.endswith((DRAWN_SUFFIX, DRAWN_VIDEO_SUFFIX))
 
 
 def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:

@@ -1,5 +1,7 @@
 """A model's predictions on a split: made once, saved, and scored from there."""
 
+import statistics
+import time
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -11,6 +13,9 @@ from aerodet.errors import UserError
 from aerodet.evaluation.protocols import SCORING_CONFIDENCE
 from aerodet.inference.runtime import Detections, Predictor
 
+TIMED_IMAGES = 5
+TIMING_SECONDS = 1.0
+
 
 def predict_samples(predictor: Predictor, samples: Iterable[Sample], classes: Sequence[str]) -> Iterator[Detections]:
     """Labels index `classes`, which are matched to the model's by name. The model's other classes are left out."""
@@ -19,10 +24,20 @@ def predict_samples(predictor: Predictor, samples: Iterable[Sample], classes: Se
         raise UserError(
             f"The model's classes ({', '.join(predictor.classes)}) are not among the data's ({', '.join(classes)})."
         )
-    for sample in samples:
-        found = predictor(sample.location.read(), SCORING_CONFIDENCE)
+    for found in predictor.stream((sample.location.read() for sample in samples), SCORING_CONFIDENCE):
         labels = to_data[found.labels]
         yield Detections(found.boxes, found.scores, labels)[labels >= 0]
+
+
+def seconds_an_image(predictor: Predictor, samples: Sequence[Sample], confidence: float | None = None) -> float:
+    """From a file's bytes to boxes, on this machine, for the image of median size."""
+    image = sorted(samples, key=lambda each: each.width * each.height)[len(samples) // 2].location.read()
+    times: list[float] = []
+    while len(times) < 2 or (len(times) <= TIMED_IMAGES and sum(times) < TIMING_SECONDS):
+        began = time.perf_counter()
+        predictor(image, confidence)
+        times.append(time.perf_counter() - began)
+    return statistics.median(times[1:])
 
 
 def to_parquet(samples: Sequence[Sample], predictions: Sequence[Detections]) -> bytes:

@@ -16,17 +16,6 @@ from aerodet.errors import UserError
 from aerodet.inference.runtime import Detections
 
 
-def write_results(path: Path, detections: Detections) -> None:
-    """One image's VisDrone result file. Categories count from 1."""
-    rows = np.column_stack([geometry.to_xywh(detections.boxes), detections.scores, detections.labels + 1])
-    np.savetxt(path, rows, fmt="%.2f,%.2f,%.2f,%.2f,%.6f,%d,-1,-1")
-
-
-def holds_results(path: Path) -> bool:
-    """Tells a result file from a label file, which has the same name."""
-    return all(row.endswith(b",-1,-1") for row in path.read_bytes().split())
-
-
 def read_results(path: Path, data: Dataset, samples: Sequence[Sample], warn: Callable[[str], None]) -> list[Detections]:
     """One `Detections` for each sample."""
     if not path.exists():

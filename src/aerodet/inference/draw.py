@@ -24,8 +24,9 @@ def draw(
     greyed: np.ndarray | None = None,
     side: int | None = None,
     colours: Sequence[Colour] | None = None,
+    inset: bool = False,
 ) -> np.ndarray:
-    """Boxes coloured by class, and a legend below. Text beside each box would bury objects this small.
+    """Boxes coloured by class, and a legend below or `inset`. Text beside each box would bury objects this small.
 
     `side` is the picture's long side. Without it, only a small image is resized.
     """
@@ -49,7 +50,8 @@ def draw(
             x = 6 * unit
         cv2.putText(lines[-1], text, (x, 16 * unit), FONT, 0.5 * unit, colour, unit, cv2.LINE_AA)
         x += width
-    return np.vstack([picture, *lines])
+    covered = sum(map(len, lines)) if inset else 0
+    return np.vstack([picture[: max(0, len(picture) - covered)], *lines])[: len(picture) if inset else None]
 
 
 def spread(count: int, most: int) -> list[int]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import warnings
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -12,25 +11,28 @@ import torch
 from safetensors.torch import save_file
 
 from aerodet.config.plan import Plan
+from aerodet.data.dataset import Dataset
+from aerodet.data.prepared import content_hash
 from aerodet.inference import runtime
-from aerodet.inference.folder import FORMAT_VERSION, TRAINED_ON_FILE, WEIGHTS_FILE
+from aerodet.inference.folder import FORMAT_VERSION, GRAPH_FILE, TRAINED_ON_FILE, WEIGHTS_FILE
 from aerodet.nn.cost import measure_cost
 from aerodet.nn.detector import Deployed, Detector
 
 
 def write_model(
-    folder: Path, detector: Detector, plan: Plan, epochs: float, trained_on: Iterable[str], generated_data: bool
+    folder: Path, detector: Detector, plan: Plan, epochs: float, trained_on: Iterable[str], data: Dataset
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     save_file({name: tensor.contiguous() for name, tensor in detector.state_dict().items()}, folder / WEIGHTS_FILE)
-    export_onnx(detector, folder / runtime.GRAPH_FILE)
-    shutil.copyfile(runtime.__file__, folder / "runtime.py")
+    export_onnx(detector, folder / GRAPH_FILE)
     (folder / TRAINED_ON_FILE).write_text("\n".join(sorted(trained_on)))
     cost = measure_cost(plan.detector, len(plan.classes))
     card = {
         "format_version": FORMAT_VERSION,
         "code_version": code_version(),
-        "generated_data": generated_data,
+        "graph": GRAPH_FILE,
+        "data_hash": content_hash(data),
+        "generated_data": data.generated,
         "epochs": epochs,
         "parameters": cost.parameters,
         "gflops": cost.gflops,

@@ -1,6 +1,7 @@
-"""A model folder: a card, an ONNX graph, safetensors weights, and the runtime that turns them into boxes."""
+"""A model folder: a card, a graph and, unless it is an export, safetensors weights."""
 
 import json
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from aerodet.nn.detector import Detector
 
 FORMAT_VERSION = 1
+GRAPH_FILE = "model.onnx"
+RUNTIME_FOLDER = "runtime"
 WEIGHTS_FILE = "weights.safetensors"
 TRAINED_ON_FILE = "trained-on.txt"
 
@@ -23,6 +26,7 @@ class ModelFolder:
     path: Path
     plan: Plan
     code_version: str
+    data_hash: str
     generated_data: bool
     epochs: float
     """That it was trained for."""
@@ -40,7 +44,8 @@ class ModelFolder:
             check_format(f"The model in {path}", card["format_version"], FORMAT_VERSION)
         except (OSError, ValueError, KeyError):
             raise UserError(f"{path} is not an aerodet model: it has no readable {CARD_FILE}.") from None
-        facts = {name: card[name] for name in ("code_version", "generated_data", "epochs", "parameters", "gflops")}
+        names = ("code_version", "data_hash", "generated_data", "epochs", "parameters", "gflops")
+        facts = {name: card[name] for name in names}
         return cls(path, Plan.model_validate(card["plan"]), confidence=card["predictor"]["confidence"], **facts)
 
     @classmethod
@@ -52,12 +57,15 @@ class ModelFolder:
             return cls.open(folder)
         return None
 
-    def with_confidence(self, confidence: float, copy: Path) -> Self:
-        shutil.copytree(self.path, copy)
-        card = json.loads((copy / CARD_FILE).read_bytes())
-        card["predictor"]["confidence"] = confidence
-        (copy / CARD_FILE).write_text(json.dumps(card, indent=2))
-        return self.open(copy)
+    def copy_to(self, target: Path, *, confidence: float | None = None, graph: str = GRAPH_FILE) -> Self:
+        """A copy that stands alone, with today's runtime beside it."""
+        shutil.copytree(self.path, target, ignore=shutil.ignore_patterns(RUNTIME_FOLDER))
+        source = Path(__file__).with_name("runtime")
+        shutil.copytree(source, target / RUNTIME_FOLDER, ignore=shutil.ignore_patterns("__pycache__"))
+        card = json.loads((target / CARD_FILE).read_bytes()) | {"graph": graph}
+        card["predictor"]["confidence"] = self.confidence if confidence is None else confidence
+        (target / CARD_FILE).write_text(json.dumps(card, indent=2))
+        return self.open(target)
 
     def trained_on(self) -> set[str]:
         """The digests of every image that the weights have learnt from."""
@@ -68,17 +76,26 @@ class ModelFolder:
 
         from aerodet.nn.detector import Detector
 
+        if not (self.path / WEIGHTS_FILE).exists():
+            raise UserError(f"{self.path} is an export, which has no PyTorch weights; use the model that it came from.")
         detector = Detector(self.plan.detector, len(self.plan.classes))
         detector.load_state_dict(load_file(self.path / WEIGHTS_FILE))
         return detector.eval()
 
-    def predictor(self) -> Predictor:
-        """On a GPU through PyTorch if there is one, and otherwise through ONNX Runtime."""
-        if not _has_gpu():
-            return Predictor.from_folder(self.path)
-        from aerodet.inference.pytorch import torch_network
+    def predictor(self, engine: str | None = None) -> Predictor:
+        """Without a choice: on a GPU if there is one, else on OpenVINO if it is installed, else on ONNX Runtime."""
+        engine = engine or os.environ.get("AERODET_ENGINE")
+        if engine in (None, "cuda") and (self.path / WEIGHTS_FILE).exists() and _has_gpu():
+            return self.in_pytorch()
+        try:
+            return Predictor.from_folder(self.path, engine)
+        except (ValueError, ImportError) as error:
+            raise UserError(f"The model cannot run on {engine or 'this machine'}: {error}.") from None
 
-        return Predictor.from_folder(self.path, torch_network(self.detector().cuda()))
+    def in_pytorch(self) -> Predictor:
+        from aerodet.inference.pytorch import torch_engine
+
+        return Predictor.from_folder(self.path, torch_engine(self.detector().to("cuda" if _has_gpu() else "cpu")))
 
 
 def _has_gpu() -> bool:

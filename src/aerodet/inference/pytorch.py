@@ -1,10 +1,14 @@
-"""A PyTorch detector as the runtime's network."""
+"""A PyTorch detector as the runtime's engine."""
+
+import statistics
+import time
 
 import numpy as np
 import torch
 
+from aerodet.config.plan import Plan
 from aerodet.config.schema import Precision
-from aerodet.inference.runtime import Network
+from aerodet.inference.runtime import Engine
 from aerodet.nn.detector import Deployed, Detector
 
 
@@ -13,7 +17,7 @@ def autocast(device: torch.device, precision: Precision) -> torch.autocast:
     return torch.autocast(device.type, dtype, enabled=precision != "fp32")
 
 
-def torch_network(detector: Detector, precision: Precision = "fp32") -> Network:
+def torch_engine(detector: Detector, precision: Precision = "fp32") -> Engine:
     """Runs a frozen copy of the detector, on the detector's device."""
     deployed = Deployed(detector)
     device = detector.head.anchors.device
@@ -24,4 +28,18 @@ def torch_network(detector: Detector, precision: Precision = "fp32") -> Network:
             boxes, scores = deployed(torch.from_numpy(pixels).to(device))
         return boxes.cpu().numpy(), scores.cpu().numpy()
 
-    return network
+    on_gpu = device.type == "cuda"
+    name = f"PyTorch ({device.type.upper()}, {precision})"
+    return Engine(network, name, threads=4, batch=8) if on_gpu else Engine(network, name)
+
+
+def network_seconds(plan: Plan, repeats: int = 5) -> float:
+    """Of the plan's network alone, for one square image, on a GPU if there is one."""
+    detector = Detector(plan.detector, len(plan.classes)).to("cuda" if torch.cuda.is_available() else "cpu")
+    network, times = torch_engine(detector, plan.detector.train.precision).network, []
+    pixels = np.zeros((1, plan.image_size, plan.image_size, 3), np.uint8)
+    for _ in range(2 + repeats):
+        began = time.perf_counter()
+        network(pixels)
+        times.append(time.perf_counter() - began)
+    return statistics.median(times[2:])

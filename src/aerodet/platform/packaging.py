@@ -1,6 +1,7 @@
 """Wraps a model folder as an MLflow model: code from a file, a signature, an example, and no pickle."""
 
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import mlflow.pyfunc
@@ -13,7 +14,7 @@ from mlflow.types.schema import Array, Object, Property
 from aerodet.inference.draw import jpeg
 from aerodet.inference.folder import ModelFolder
 
-REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "opencv-python-headless", "pandas")
+REQUIREMENTS = ("mlflow", "numpy", "opencv-python-headless", "pandas", "pillow")
 
 _DETECTION = Object(
     [
@@ -27,6 +28,7 @@ _DETECTION = Object(
 def save_mlflow_model(model: ModelFolder, target: Path) -> None:
     # A blank example, so that sharing a model never shares a picture from its data.
     example = pd.DataFrame({"image": [jpeg(np.full((32, 128, 3), 114, np.uint8))]})
+    engine = "openvino" if find_spec("openvino") else "onnxruntime"
     mlflow.pyfunc.save_model(
         str(target),
         python_model=str(Path(__file__).with_name("pyfunc_model.py")),
@@ -37,5 +39,5 @@ def save_mlflow_model(model: ModelFolder, target: Path) -> None:
             params=ParamSchema([ParamSpec("confidence", DataType.double, model.confidence)]),
         ),
         input_example=example,
-        pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+        pip_requirements=[f"{name}=={version(name)}" for name in (*REQUIREMENTS, engine)],
     )

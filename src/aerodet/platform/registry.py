@@ -1,6 +1,8 @@
 """Versions and aliases in MLflow's model registry."""
 
+import hashlib
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,7 +12,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from aerodet.config.request import MODEL_NAME
-from aerodet.errors import UserError
+from aerodet.errors import AerodetError, UserError
 from aerodet.files import made_once
 from aerodet.inference.folder import ModelFolder
 from aerodet.platform.storage import Store
@@ -42,6 +44,9 @@ class Registry:
             return earlier[0]
         with tempfile.TemporaryDirectory() as scratch:
             save_mlflow_model(model, Path(scratch, ARTIFACT_PATH))
+            for cache in list(Path(scratch).rglob("__pycache__")):  # left by MLflow's trial run of the model
+                shutil.rmtree(cache)
+            tags = {**tags, "sha256": _digest(Path(scratch, ARTIFACT_PATH))}
             self.client.log_artifacts(run_id, f"{scratch}/{ARTIFACT_PATH}", ARTIFACT_PATH)
         source = f"{self.client.get_run(run_id).info.artifact_uri}/{ARTIFACT_PATH}"
         description = "Trained on generated data." if model.generated_data else None
@@ -68,6 +73,13 @@ class Registry:
         names = ", ".join(model.name for model in self.client.search_registered_models(max_results=20))
         raise UserError(f"The registry has no model called {name}; it holds {names or 'none yet'}.")
 
+    def versions(self, name: str | None = None) -> list[ModelVersion]:
+        condition = name and f"name = '{name}'"
+        versions = list(page := self.client.search_model_versions(condition))
+        while page.token:
+            versions += (page := self.client.search_model_versions(condition, page_token=page.token))
+        return versions
+
     def holder(self, name: str, alias: str) -> ModelVersion | None:
         return _unless_missing(lambda: self.client.get_model_version_by_alias(name, alias))
 
@@ -76,7 +88,10 @@ class Registry:
         if not version.run_id or "detector" not in version.tags:
             raise UserError(f"{label_of(version)} was not registered by aerodet.")
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-            Path(self.client.download_artifacts(version.run_id, ARTIFACT_PATH, scratch)).replace(target)
+            folder = Path(self.client.download_artifacts(version.run_id, ARTIFACT_PATH, scratch))
+            if _digest(folder) != version.tags["sha256"]:
+                raise AerodetError(f"The files of {label_of(version)} are not the ones that were registered.")
+            folder.replace(target)
 
     def open(self, version: ModelVersion) -> ModelFolder:
         """A run has one model, which never changes, so it is downloaded once."""
@@ -113,6 +128,15 @@ class Registry:
 
 def label_of(version: ModelVersion) -> str:
     return f"{version.name}/{version.version}"
+
+
+def _digest(folder: Path) -> str:
+    """The SHA-256 of what `sha256sum` prints for all files, in the order of their names."""
+    lines = []
+    for name in sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()):
+        with (folder / name).open("rb") as file:
+            lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n")
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def _identity(version: ModelVersion | None) -> tuple[str, str | None] | None:

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -125,10 +126,8 @@ class Servers:
 
     def _start_mlflow(self, state: _State) -> None:
         state.mlflow.port = _free_port(state.mlflow.port)
-        command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(state.mlflow.port)]
-        command += ["--workers", "1", "--backend-store-uri", "sqlite:///mlflow.db"]
-        command += ["--artifacts-destination", f"{BUCKET}/mlflow"]
-        environment = state.variables() | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        command = [*_mlflow_server(state.mlflow.port), "--artifacts-destination", f"{BUCKET}/mlflow"]
+        environment = state.variables() | {"MLFLOW_BACKEND_STORE_URI": "sqlite:///mlflow.db"}
         self._start(state, "mlflow", command, environment, "/health")
 
     def _start(self, state: _State, name: str, command: list[str], environment: dict[str, str], health: str) -> None:
@@ -149,11 +148,7 @@ class Servers:
             )
         server.pid, server.started = process.pid, psutil.Process(process.pid).create_time()
         self._save(state)
-        deadline = time.monotonic() + START_SECONDS
-        while not _healthy(server.port, health):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise AerodetError(f"The {name} server did not start; its log is {log}.")
-            time.sleep(0.1)
+        _await(process, server.port, health, log)
 
     def _minio_program(self) -> str:
         """The one on PATH or beside Python. Failing that, conda-forge's build is installed into the workspace."""
@@ -167,6 +162,47 @@ class Servers:
         if subprocess.run([installer, "create", *map(str, options), "minio-server"], stdout=2).returncode:
             raise AerodetError("conda-forge's minio-server could not be installed; put `minio` on PATH.")
         return str(own)
+
+
+class MlflowViewer:
+    """MLflow's UI for a tracker that has no server. It takes half a gigabyte, so it starts when it is first wanted."""
+
+    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
+        self._log = folder / "mlflow-ui.log"
+        self._environment = environment | {"MLFLOW_BACKEND_STORE_URI": environment["MLFLOW_TRACKING_URI"]}
+        self._starting = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def address(self) -> str:
+        with self._starting, self._log.open("ab") as output:
+            if self._process is None or self._process.poll() is not None:
+                self._port = _free_port(0)
+                self._process = subprocess.Popen(
+                    [*_mlflow_server(self._port), "--no-serve-artifacts"],
+                    cwd=self._log.parent,
+                    env=self._environment,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                )
+                _await(self._process, self._port, "/health", self._log)
+        return f"http://{HOST}:{self._port}"
+
+    def stop(self) -> None:
+        if self._process and self._process.poll() is None:
+            end_session(self._process.pid, grace_seconds=3)
+
+
+def _mlflow_server(port: int) -> list[str]:
+    return [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
+
+
+def _await(process: subprocess.Popen[bytes], port: int, health: str, log: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while not _healthy(port, health):
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise AerodetError(f"A server did not start; its log is {log}.")
+        time.sleep(0.1)
 
 
 def _free_port(preferred: int) -> int:

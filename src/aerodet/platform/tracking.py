@@ -1,5 +1,6 @@
 """Runs and metrics in MLflow. Every call names its run, so nothing depends on MLflow's active one."""
 
+import os
 import re
 import socket
 import tempfile
@@ -8,13 +9,14 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import requests
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run
+from mlflow.entities import Metric, Param, Run, ViewType
 from mlflow.exceptions import MlflowException
+from mlflow.store.entities import PagedList
 from sqlalchemy.exc import SQLAlchemyError
 
 from aerodet.errors import UserError
@@ -22,6 +24,8 @@ from aerodet.errors import UserError
 EXPERIMENT = "aerodet"
 PIPELINE_TAG = "aerodet.pipeline"
 PARENT_TAG = "mlflow.parentRunId"
+KUBEFLOW_TAG = "aerodet.kubeflow"
+MOST_RUNS = 50_000
 PROBE_SECONDS = 4
 DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
 
@@ -31,6 +35,10 @@ def metric_name(text: str) -> str:
     safe = re.sub(r"[^\w -]", "_", text)[:100]
     # The checksum keeps names apart that differ only in what was replaced.
     return safe if text and safe == text else f"{safe}-{zlib.crc32(text.encode()):08x}"
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"://[^/@\s]*@", "://", text)
 
 
 class Tracker:
@@ -47,7 +55,7 @@ class Tracker:
         except (OSError, ValueError, MlflowException, SQLAlchemyError) as error:
             reason = "it does not answer" if isinstance(error, OSError) else " ".join(str(error).split())[:200]
             raise UserError(
-                re.sub(r"://[^/@\s]*@", "://", f"The MLflow tracker {uri} cannot be used ({reason}); ")
+                without_password(f"The MLflow tracker {uri} cannot be used ({reason}); ")
                 + "check MLFLOW_TRACKING_URI, or start it with `aerodet up`."
             ) from None
 
@@ -86,15 +94,30 @@ class Tracker:
     def start_run(self, name: str, pipeline: str) -> str:
         return self.client.create_run(self.experiment_id, run_name=name, tags={PIPELINE_TAG: pipeline}).info.run_id
 
-    def runs(self) -> list[Run]:
-        """The pipelines' runs, newest first."""
-        return self._search(f"tags.`{PIPELINE_TAG}` LIKE '%'")
+    def runs(self, most: int = MOST_RUNS, page: str | None = None, view: int = ViewType.ACTIVE_ONLY) -> PagedList[Run]:
+        """The pipelines' runs, newest first. `page` is the token of the list before."""
+        return self._search(f"tags.`{PIPELINE_TAG}` LIKE '%'", most, page, view)
+
+    def tie_to_kubeflow(self, run_id: str, kubeflow_run: str) -> None:
+        self.client.set_tag(run_id, f"{KUBEFLOW_TAG}.{kubeflow_run}", "true")
+        self.client.set_tag(run_id, KUBEFLOW_TAG, kubeflow_run)
+
+    def run_of_kubeflow(self, kubeflow_run: str) -> str | None:
+        """A run that is resumed belongs to several of Kubeflow's."""
+        if not re.fullmatch(r"[\w-]+", kubeflow_run):
+            return None
+        return next((run.info.run_id for run in self._search(f"tags.`{KUBEFLOW_TAG}.{kubeflow_run}` = 'true'")), None)
+
+    def link(self, run_id: str = "", model: str = "", address: str | None = None) -> str:
+        """Into MLflow's UI, which browsers may reach by another address than this process does."""
+        address = address or os.environ.get("AERODET_MLFLOW_LINK") or without_password(self.uri)
+        place = f"models/{model}" if model else f"experiments/{self.experiment_id}/runs/{run_id}"
+        return f"{address.rstrip('/')}/#/{quote(place.rstrip('/'))}"
 
     def child(self, parent_id: str, name: str) -> str:
         """The id of the child with this name, which is made the first time."""
-        for run in self._children(parent_id):
-            if run.info.run_name == name:
-                return run.info.run_id
+        for run in self._search(f"tags.`{PARENT_TAG}` = '{parent_id}' AND attributes.run_name = '{name}'"):
+            return run.info.run_id
         return self.client.create_run(self.experiment_id, run_name=name, tags={PARENT_TAG: parent_id}).info.run_id
 
     def set_status(self, run_id: str, status: str) -> None:
@@ -102,7 +125,7 @@ class Tracker:
         if status == "RUNNING":
             self.client.update_run(run_id, status)
             return
-        unfinished = [child.info.run_id for child in self._children(run_id) if child.info.status == "RUNNING"]
+        unfinished = [child.info.run_id for child in self.children(run_id) if child.info.status == "RUNNING"]
         for each in [*unfinished, run_id]:
             self.client.set_terminated(each, status)
 
@@ -118,8 +141,10 @@ class Tracker:
             Path(scratch, name).write_bytes(content)
             self.client.log_artifacts(run_id, scratch)
 
-    def _children(self, parent_id: str) -> list[Run]:
+    def children(self, parent_id: str) -> list[Run]:
         return self._search(f"tags.`{PARENT_TAG}` = '{parent_id}'")
 
-    def _search(self, condition: str) -> list[Run]:
-        return self.client.search_runs([self.experiment_id], condition, max_results=50_000)
+    def _search(
+        self, condition: str, most: int = MOST_RUNS, page: str | None = None, view: int = ViewType.ACTIVE_ONLY
+    ) -> PagedList[Run]:
+        return self.client.search_runs([self.experiment_id], condition, view, most, page_token=page)

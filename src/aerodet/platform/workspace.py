@@ -42,6 +42,11 @@ class Workspace:
         self._credentials = {} if os.environ.get("AERODET_STORE") else served
         self.store: Store = open_store(store_uri, self.cache / "store", self._credentials)
 
+    @property
+    def has_servers(self) -> bool:
+        """Whether other machines could share its store and its tracker."""
+        return self.store.uri.startswith("s3://") and self.tracking_uri.startswith(("http://", "https://"))
+
     @cached_property
     def tracker(self) -> "Tracker":
         from aerodet.platform.tracking import Tracker
@@ -62,7 +67,7 @@ class Workspace:
         self.cache.mkdir(exist_ok=True)
         # Not in the system's temporary folder, which is often too small for an unpacked data set.
         with tempfile.TemporaryDirectory(prefix="unpacked-", dir=self.cache) as scratch:
-            yield Reader(Path(scratch), self.cache, self._download, only_for)
+            yield Reader(Path(scratch), self.cache, self.download, only_for)
 
     def bucket(self, uri: str) -> "S3Store":
         """Another place on the server that this workspace uses."""
@@ -70,7 +75,7 @@ class Workspace:
 
         return S3Store(uri, self.cache / "store", self._credentials)
 
-    def _download(self, uri: str, folder: Path) -> Path:
+    def download(self, uri: str, folder: Path) -> Path:
         bucket, _, key = uri.removeprefix("s3://").partition("/")
         return self.bucket(f"s3://{bucket}").copy_out(key.strip("/"), folder)
 

@@ -1,10 +1,8 @@
 """Fills the report's template."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from aerodet.data.summary import Summary
@@ -12,16 +10,11 @@ from aerodet.evaluation.curves import Curve
 from aerodet.evaluation.duel import Duel
 from aerodet.report import findings, pictures
 from aerodet.report.entrant import Entrant
+from aerodet.report.templates import TEMPLATES
 
 MOST_CLASSES = 20
 """Charts show the classes with the most objects. Tables show all."""
 _RECALLS = np.linspace(0, 1, 101)
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
-)
-_TEMPLATES.filters["percent"] = lambda share: "-" if share is None else f"{100 * share:.1f}"
-_TEMPLATES.filters["count"] = lambda number: f"{number:,}"
 
 
 class Comparison(NamedTuple):
@@ -42,7 +35,7 @@ def render(
     entrants = sorted(entrants, key=lambda entrant: -entrant.scores[0].ap)
     objects = entrants[0].diagnosis.matching.objects()
     charted = sorted(np.argsort(-objects, kind="stable")[:MOST_CLASSES].tolist())
-    return _TEMPLATES.get_template("page.html").render(
+    return TEMPLATES.get_template("page.html").render(
         title=title,
         split=split,
         notes=notes,

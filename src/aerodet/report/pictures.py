@@ -9,6 +9,7 @@ import numpy as np
 from aerodet.data.dataset import Sample
 from aerodet.evaluation.diagnosis import Outcome
 from aerodet.inference.draw import draw, jpeg
+from aerodet.inference.folder import WEIGHTS_FILE
 from aerodet.inference.runtime import Detections, Sizing, decode, resize
 from aerodet.report.entrant import Entrant
 
@@ -24,8 +25,12 @@ class Picture(NamedTuple):
     uri: str
 
 
+def data_uri(jpeg_file: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg_file).decode()}"
+
+
 def _picture(sample: Sample, pixels: np.ndarray) -> Picture:
-    return Picture(sample.name, f"data:image/jpeg;base64,{base64.b64encode(jpeg(pixels, quality=80)).decode()}")
+    return Picture(sample.name, data_uri(jpeg(pixels, quality=80)))
 
 
 def worst_images(entrant: Entrant) -> list[Picture]:
@@ -48,7 +53,7 @@ def worst_images(entrant: Entrant) -> list[Picture]:
 
 def heat_maps(entrant: Entrant) -> list[Picture]:
     """Around the best detection of the images where the model is surest."""
-    if entrant.model is None:
+    if entrant.model is None or not (entrant.model.path / WEIGHTS_FILE).exists():
         return []
     from aerodet.inference.gradcam import grad_cam  # torch takes seconds to import
 

@@ -1,14 +1,14 @@
 """Opens a run, once everything that can be checked quickly has been."""
 
-import shlex
-
 from aerodet.config.data import Data
-from aerodet.config.detectors import flatten, parse_settings
+from aerodet.config.detectors import flatten
+from aerodet.config.experiments import Study
 from aerodet.config.request import Assessment, Request
 from aerodet.config.schema import DetectorConfig, PlainBackbone
 from aerodet.data.source import recognisable
 from aerodet.errors import UserError
 from aerodet.inference.folder import ModelFolder
+from aerodet.platform.launch.order import chosen_launcher
 from aerodet.platform.registry import label_of
 from aerodet.platform.run import Run
 from aerodet.platform.workspace import Workspace
@@ -18,35 +18,30 @@ DESIGN_KEYS = ("width", "backbone.", "neck.", "head.kind", "head.implicit")
 
 
 def begin(request: Request) -> Run:
-    workspace = Workspace()
-    workspace.store.probe()
+    if isinstance(request, Study):
+        check_choices(None, request.protocol)
+    workspace = _ready_workspace()
     detectors = [_with_checked_start(config, workspace) for config in request.detectors]
     return Run.create(workspace, request.model_copy(update={"detectors": detectors}))
 
 
-def begin_from_form(
-    data: str, detectors: str, epochs: int, minutes: float, workers: int, recipe: str, settings: str, name: str
-) -> str:
-    """Make a run of the pipeline's form, where 0 and the empty text stand for inputs that were left out."""
-    request = Request.checked(
-        recognisable(data),
-        detectors=detectors,
-        epochs=epochs or None,
-        minutes=minutes or None,
-        workers=workers or None,
-        recipe=recipe,
-        settings=parse_settings(shlex.split(settings)),
-        name=name or None,
-    )
-    return begin(request).id
-
-
 def begin_assessment(data: Data, model: str, split: str | None, protocol: str | None) -> Run:
     check_choices(split, protocol)
-    spec, workspace = recognisable(data), Workspace()
-    workspace.store.probe()
+    spec, workspace = recognisable(data), _ready_workspace()
     version = label_of(workspace.registry.find(model))
     return Run.create(workspace, Assessment(data=spec, model=version, split=split, protocol=protocol))
+
+
+def _ready_workspace() -> Workspace:
+    workspace, launcher = Workspace(), chosen_launcher()
+    workspace.store.probe()
+    if launcher != "here" and not workspace.has_servers:
+        raise UserError("A cluster needs servers that it shares with you; set AERODET_STORE and MLFLOW_TRACKING_URI.")
+    if launcher == "jobs":
+        from aerodet.platform.launch.jobs_api import connect
+
+        connect()
+    return workspace
 
 
 def _with_checked_start(config: DetectorConfig, workspace: Workspace) -> DetectorConfig:

@@ -1,4 +1,4 @@
-"""One detector's part of a run: its folder in the store, whose key is all that steps pass to each other."""
+"""A training's folder in the store, whose key is all that steps pass to each other, and what every step does."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -10,13 +10,12 @@ from pydantic import BaseModel
 
 from aerodet.data.dataset import Dataset, Sample
 from aerodet.data.prepared import open_prepared
-from aerodet.errors import AerodetError
+from aerodet.errors import AerodetError, DamagedError
 from aerodet.evaluation.predictions import from_parquet
 from aerodet.evaluation.protocols import Score
 from aerodet.inference.folder import ModelFolder
 from aerodet.inference.runtime import CARD_FILE, Detections
 from aerodet.platform.run import Activity, Failure, PreparedData, Run, RunFolder
-from aerodet.platform.workspace import Workspace
 
 
 class Scores(BaseModel):
@@ -25,30 +24,42 @@ class Scores(BaseModel):
     test: list[Score]
     confidence: float
     """Of the best F1 on val."""
+    seconds_an_image: float
 
 
-class Job(RunFolder):
-    def __init__(self, run: Run, detector: str) -> None:
-        super().__init__(run.workspace, f"{run.key}/detectors/{detector}")
+class TrainingFolder(RunFolder):
+    def __init__(self, run: Run, key: str, label: str) -> None:
+        super().__init__(run.workspace, f"{run.key}/{key}")
         self.run = run
-        self.detector = detector
+        self.label = label
         self.checkpoints_key = f"{self.key}/checkpoints"
+
+    @cached_property
+    def tracked_id(self) -> str:
+        """Of its MLflow run, a child of the pipeline's."""
+        return self.workspace.tracker.child(self.run.id, self.label)
+
+    @cached_property
+    def data(self) -> Dataset:
+        return open_prepared(self.store.fetch(self.run.require(PreparedData).key))
+
+
+class TrialFolder(TrainingFolder):
+    def __init__(self, run: Run, number: int) -> None:
+        super().__init__(run, f"trials/{number:04}", f"trial {number}")
+
+
+class Job(TrainingFolder):
+    """One detector's way to a registered model."""
+
+    def __init__(self, run: Run, detector: str) -> None:
+        super().__init__(run, f"detectors/{detector}", detector)
         self.model_key = f"{self.key}/model"
         self.picture_key = f"{self.key}/predictions.jpg"
 
     @classmethod
     def at(cls, key: str) -> Self:
-        _, run_id, _, detector = key.split("/")
-        return cls(Run(Workspace(), run_id), detector)
-
-    @cached_property
-    def tracked_id(self) -> str:
-        """Of its MLflow run, a child of the pipeline's."""
-        return self.workspace.tracker.child(self.run.id, self.detector)
-
-    @cached_property
-    def data(self) -> Dataset:
-        return open_prepared(self.store.fetch(self.run.require(PreparedData).key))
+        return cls(Run.at(key), key.split("/")[3])
 
     @property
     def trained(self) -> bool:
@@ -72,12 +83,24 @@ def step(run: Run, label: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        last_line = (str(error).strip().splitlines() or [""])[-1]
-        cause = f"{type(error).__name__}: {last_line}"
-        unforeseen = Failure(message=f"{label} failed ({cause}); the run's log has more, and the run can be resumed.")
-        run.put(Failure.of(error) if isinstance(error, AerodetError) else unforeseen)
+        run.put(failure_of(explained(error, label), run))
         run.workspace.tracker.set_status(run.id, "FAILED")
         raise
+
+
+def explained(error: Exception, what: str) -> AerodetError:
+    if isinstance(error, AerodetError):
+        return error
+    last_line = (str(error).strip().splitlines() or [""])[-1]
+    cause = f"{type(error).__name__}: {last_line}"
+    return AerodetError(f"{what} failed ({cause}); the run's log has more, and the run can be resumed.")
+
+
+def failure_of(error: AerodetError, run: Run) -> Failure:
+    """Damage also leaves a mark on the prepared data, which the next run on it then checks and mends."""
+    if isinstance(error, DamagedError) and (prepared := run.get(PreparedData)):
+        run.store.write(prepared.suspicion_key, b"")
+    return Failure.of(error)
 
 
 def with_progress(run: Run, label: str, samples: Sequence[Sample]) -> Iterator[Sample]:

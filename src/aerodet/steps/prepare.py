@@ -1,27 +1,26 @@
 """Checks the data and copies it into the store."""
 
-from aerodet.config.request import Request
 from aerodet.data.dataset import Dataset
-from aerodet.data.prepared import MANIFEST, content_hash, prepared_files
+from aerodet.data.prepared import MANIFEST, content_hash, open_prepared, prepared_files
 from aerodet.data.summary import Summary, sample_picture
-from aerodet.errors import UserError
+from aerodet.errors import DamagedError, UserError
 from aerodet.platform.run import PreparedData, Run
 from aerodet.platform.storage import Store
-from aerodet.platform.workspace import Workspace
 from aerodet.steps.job import Job, step
 
 PROBLEMS_SHOWN = 5
 
 
-def prepare(run_id: str) -> list[str]:
+def prepare(run: Run) -> list[str]:
     """Returns the key of a job for each detector."""
-    run = Run(Workspace(), run_id)
     with step(run, "Preparing the data"):
-        request = run.require(Request)
+        request, earlier = run.training, run.get(PreparedData)
         # A resumed run keeps the data that it began with, even if the files have changed or gone.
-        if not run.get(PreparedData):
+        if not earlier or not _usable(earlier, run.store):
             with run.workspace.reader() as reader:
                 data = reader.read(request.data)
+                if earlier and content_hash(data) != earlier.hash:
+                    raise UserError(f"The run's copy of {request.data} is damaged, and the original has changed since.")
                 _check(run, data, Summary.of(data, str(request.data)))
                 run.put(store_prepared(data, run.store))
         return [Job(run, config.name).key for config in request.detectors]
@@ -30,10 +29,28 @@ def prepare(run_id: str) -> list[str]:
 def store_prepared(data: Dataset, store: Store) -> PreparedData:
     """The same content is written only once."""
     prepared = PreparedData(hash=content_hash(data))
-    if store.read(f"{prepared.key}/{MANIFEST}") is None:
+    if not _usable(prepared, store):
         for name, content in prepared_files(data):
             store.write(f"{prepared.key}/{name}", content)
+        store.forget(prepared.key)
+        store.delete(prepared.suspicion_key)
     return prepared
+
+
+def _usable(prepared: PreparedData, store: Store) -> bool:
+    """A copy that a run found damaged is read through, since the fault may have been in one machine's cache."""
+    if store.read(f"{prepared.key}/{MANIFEST}") is None:
+        return False
+    if store.read(prepared.suspicion_key) is None:
+        return True
+    store.forget(prepared.key)
+    try:
+        for sample in open_prepared(store.fetch(prepared.key)).samples:
+            sample.location.read()
+    except DamagedError:
+        return False
+    store.delete(prepared.suspicion_key)
+    return True
 
 
 def _check(run: Run, data: Dataset, summary: Summary) -> None:

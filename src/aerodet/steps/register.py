@@ -6,7 +6,6 @@ from pathlib import Path
 from mlflow.entities.model_registry import ModelVersion
 from pydantic import BaseModel
 
-from aerodet.config.request import Request
 from aerodet.platform.registry import CHAMPION, label_of
 from aerodet.platform.run import PreparedData, Result, Standing
 from aerodet.steps.contest import Challenger
@@ -24,7 +23,7 @@ def register(job_keys: list[str]) -> list[str]:
     jobs = [Job.at(key) for key in job_keys]
     run = jobs[0].run
     with step(run, "Registering"):
-        name, registry = run.require(Request).name, run.workspace.registry
+        name, registry = run.training.name, run.workspace.registry
         if not run.get(Incumbent):
             holder = registry.holder(name, CHAMPION)
             run.put(Incumbent(version=holder and label_of(holder)))
@@ -65,11 +64,13 @@ def _standing(version: ModelVersion) -> Standing:
 def _register(job: Job, name: str) -> ModelVersion:
     registry, model, scores = job.workspace.registry, job.model(), job.require(Scores)
     tags = {
-        "detector": job.detector,
+        "detector": job.label,
         "protocol": scores.val[0].protocol,
         "ap": repr(scores.val[0].ap),
         "ap50": repr(scores.val[0].ap50),
         "confidence": repr(scores.confidence),
+        "latency_ms": f"{1000 * scores.seconds_an_image:.1f}",
+        "pipeline_run": job.run.id,
         "data_hash": job.run.require(PreparedData).hash,
         "predictions": job.predictions_key(),
         "generated_data": str(model.generated_data).lower(),
@@ -77,10 +78,10 @@ def _register(job: Job, name: str) -> ModelVersion:
         "config": model.plan.detector.model_dump_json(exclude_none=True),
     }
     with tempfile.TemporaryDirectory() as scratch:
-        finished = model.with_confidence(scores.confidence, Path(scratch, "model"))
+        finished = model.copy_to(Path(scratch, "model"), confidence=scores.confidence)
         version = registry.register(name, finished, job.tracked_id, tags)
 
     challenger = challenger_of(job, version)
-    for alias in (f"best-{job.detector}", CHAMPION):
+    for alias in (f"best-{job.label}", CHAMPION):
         registry.contend(version, alias, challenger.beats)
     return version

@@ -49,9 +49,8 @@ def _render(ranked: list[Job], notes: list[str]) -> str:
     entrants = []
     for job in ranked:
         scores = job.require(Scores)
-        entrants.append(
-            Entrant(job.detector, val, data.classes, job.predictions(), scores.val, job.model(), scores.test)
-        )
+        about = scores.val, job.model(), scores.seconds_an_image, scores.test
+        entrants.append(Entrant(job.label, val, data.classes, job.predictions(), *about))
 
     best, *others = (f"{result.name}/{standing.version}" for standing in result.detectors)
     notes.append(f"It is registered as {best}. The champion is now {result.name}/{result.champion.version}.")

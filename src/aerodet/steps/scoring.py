@@ -1,12 +1,12 @@
 """Scores a model or a tool's results on one split. `aerodet eval` and the evaluate pipeline share this."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aerodet.data.dataset import SPLITS, Dataset, Sample
 from aerodet.errors import UserError
-from aerodet.evaluation.predictions import predict_samples
+from aerodet.evaluation.predictions import predict_samples, seconds_an_image
 from aerodet.evaluation.protocols import Score, check_protocol, score, usual_protocols
 from aerodet.evaluation.results import read_results
 from aerodet.inference.folder import ModelFolder
@@ -70,16 +70,18 @@ class Scoring:
             if self.split == "all" and unseen:
                 self.samples, sentence = unseen, f"{sentence}, which were left out"
             self.warn(f"{sentence}.")
-        predictions = list(predict_samples(model.predictor(), shown(self.samples), self.data.classes))
+        predictor = model.predictor()
+        predictions = list(predict_samples(predictor, shown(self.samples), self.data.classes))
         if unknown := [name for name in self.data.classes if name not in model.plan.classes]:
             self.warn(f"The model does not know {', '.join(unknown)}, whose objects count as missed; see --class.")
-        return self._entrant(name, predictions, model)
+        timed = seconds_an_image(predictor, self.samples)
+        return replace(self._entrant(name, predictions), model=model, seconds_an_image=timed)
 
     def evaluation(self, entrant: Entrant) -> Evaluation:
         first, *others = entrant.scores
         return Evaluation(**dict(first), split=self.split, generated_data=self.data.generated, others=others)
 
-    def _entrant(self, name: str, predictions: list[Detections], model: ModelFolder | None = None) -> Entrant:
+    def _entrant(self, name: str, predictions: list[Detections]) -> Entrant:
         protocols = [self.protocol] if self.protocol else usual_protocols(self.data)
         scores = [score(self.samples, predictions, self.data.classes, protocol) for protocol in protocols]
-        return Entrant(name, self.samples, self.data.classes, predictions, scores, model)
+        return Entrant(name, self.samples, self.data.classes, predictions, scores)

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from aerodet.config.request import Request
-from aerodet.platform.ray.cluster import local_ray
+from aerodet.platform.ray.cluster import ray_session
 from aerodet.platform.run import Failure
 from aerodet.steps.job import Job, step
+from aerodet.steps.launch import launch
 
 
 def train(job_key: str) -> None:
@@ -14,8 +14,14 @@ def train(job_key: str) -> None:
     if job.trained:
         return
     job.remove(Failure)
-    with step(job.run, f"Training {job.detector}"), local_ray():
+    with step(job.run, f"Training {job.label}"):
+        launch(run_train, job)
+
+
+def run_train(job_key: str) -> None:
+    with ray_session():
+        from aerodet.platform.ray.shape import Shape
         from aerodet.platform.ray.train import run_on_team
         from aerodet.steps.worker import train_in_team
 
-        run_on_team(partial(train_in_team, job_key), job.run.require(Request).workers)
+        run_on_team(partial(train_in_team, job_key), Shape.fit(Job.at(job_key).run.training.workers))

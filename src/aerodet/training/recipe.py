@@ -4,7 +4,6 @@ Nothing here reads a clock, so the same request on the same kind of device alway
 """
 
 import math
-import os
 from dataclasses import asdict
 from typing import Any
 
@@ -27,6 +26,7 @@ IMAGE_GFLOPS_A_MINUTE = 12.0
 """A longer run can afford longer scoring."""
 REFERENCE_PIXELS = 2e8
 """A budget that is well spent as 900 steps of 14 crops of 128 pixels. Others are scaled from it."""
+SHARED_CHOICES = {"lr", "crop", "batch", "scale", "hsv"}
 
 
 def make_plan(
@@ -37,8 +37,14 @@ def make_plan(
     device: torch.device,
     workers: int = 1,
     start: Plan | None = None,
+    like: Plan | None = None,
 ) -> Plan:
-    """`start` is the plan of the model whose weights the training begins with."""
+    """`start` is the plan of the model whose weights the training begins with.
+
+    A training that is to be compared with another takes over that one's choices, from the plan `like`.
+    """
+    if like and recipe == "fast" and like.large_side and not config.image_scale:
+        config = config.model_copy(update={"image_size": config.image_size or like.image_size})
     samples = data.split("train")
     sizes = [geometry.sizes(sample.boxes) for sample in samples]
     if not any(map(len, sizes)):
@@ -66,6 +72,7 @@ def make_plan(
         chosen = _paper(config.train, image_size, len(samples))
     else:
         chosen = _fast(config, cost, seen, image_size, total / REFERENCE_PIXELS, total / epoch, device, workers)
+        chosen |= like.detector.train.model_dump(include=SHARED_CHOICES) if like else {}
     train = Training(**chosen | given)
     if train.batch < workers:
         raise UserError(f"train.batch is {train.batch}, too few crops to share among {workers} workers.")
@@ -76,14 +83,17 @@ def make_plan(
         # Trained predictors have learnt their anchors, so those stay unless they do not suit this data.
         anchors = inherited if inherited and covers(inherited, seen) else fit_anchors(seen, len(config.strides))
         head = head.model_copy(update={"anchors": anchors})
+    # The papers count one mosaic for each image, however much of it is padding.
+    crops_per_epoch = len(samples) if recipe == "paper" and sizing.large_side else math.ceil(epoch / train.crop**2)
+    crops = budget.epochs * crops_per_epoch if budget.epochs else total / train.crop**2
     return Plan(
         detector=config.model_copy(update={"image_size": image_size, "head": head, "train": train, "paper": None}),
         recipe=recipe,
         budget=budget,
         classes=data.classes,
         **asdict(sizing),
-        # The papers count one mosaic for each image, however much of it is padding.
-        crops_per_epoch=len(samples) if recipe == "paper" and sizing.large_side else math.ceil(epoch / train.crop**2),
+        crops_per_epoch=crops_per_epoch,
+        steps=math.ceil(crops / (train.batch * train.accumulate)),
         max_detections=max(1000, 2 * max(len(sample.boxes) for sample in data.samples)),
     )
 
@@ -99,8 +109,8 @@ def _nominal_gflops(device: torch.device, precision: Precision, workers: int) ->
     """A rough rate of training. It only has to tell a short run from a long one."""
     if device.type == "cuda":
         return 20_000 * workers
-    # CPU workers share their machine's cores, and small batches gain less from each further core.
-    return (130 if precision == "bf16" else 50) * len(os.sched_getaffinity(0)) ** 0.8
+    # Small batches gain less from each further core.
+    return (130 if precision == "bf16" else 50) * (workers * torch.get_num_threads()) ** 0.8
 
 
 def _paper(train: Training, image_size: int, images: int) -> dict[str, Any]:

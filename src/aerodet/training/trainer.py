@@ -22,6 +22,7 @@ from aerodet.data.cache import ImageCache
 from aerodet.data.dataset import Dataset
 from aerodet.data.sampler import Sampler
 from aerodet.errors import AerodetError
+from aerodet.evaluation.protocols import Score
 from aerodet.inference.folder import ModelFolder
 from aerodet.inference.runtime import Sizing
 from aerodet.nn.detector import Detector
@@ -30,7 +31,8 @@ from aerodet.training.learner import Learner
 from aerodet.training.team import Team
 from aerodet.training.validation import validate, watched_images
 
-REPORT_SECONDS = 2.0
+REPORT_SECONDS = (2.0, 60.0)
+"""The time between reports grows with the run, so that its curves stay quick to load."""
 MOST_VALIDATIONS = 25
 CHECKPOINT_SHARE = 0.02
 """Checkpoints are spaced so that they take at most this share of the time."""
@@ -53,6 +55,9 @@ class Reporter:
     def checkpoint(self, progress: Progress, file: Path) -> None:
         """Take the file, which is deleted afterwards."""
 
+    def flush(self) -> None:
+        """Return once all that it was told is safe."""
+
 
 class Trainer:
     def __init__(
@@ -66,6 +71,9 @@ class Trainer:
         self.sampler = Sampler(images, plan.detector.train, plan.image_size)
         self.watched = watched_images(data)
         self.seconds = 0.0
+        self.watched_score: Score | None = None
+        """Of the present weights, if they have been validated."""
+        self._kept: Detector | None = None
         self._next_checkpoint = plan.detector.train.checkpoint_seconds
         self._reported_at = self._waited = 0.0
         self._unreported: list[dict[str, Tensor]] = []
@@ -78,33 +86,39 @@ class Trainer:
     def progress(self) -> Progress:
         budget = self.plan.budget
         epoch = self.learner.steps * self.plan.crops_per_step / self.plan.crops_per_epoch
-        done = epoch / budget.epochs if budget.epochs else self.seconds / (60 * (budget.minutes or 0))
+        if budget.minutes:
+            done = self.seconds / (60 * budget.minutes)
+        else:
+            done = self.learner.steps / budget.steps if budget.steps else epoch / (budget.epochs or 1)
         return Progress(self.learner.steps, epoch, min(done, 1.0), self.seconds)
 
-    def fit(self) -> Detector:
-        """Train until the budget is spent, and return the averaged model."""
+    def fit(self, until: float = 1) -> Detector:
+        """Train until this share of the budget is spent, and return the averaged model."""
         _tune_process()
         started = time.monotonic() - self.seconds
         with closing(self._batches()) as batches:
-            while (before := self.progress).done < 1:
+            while (before := self.progress).done < until:
                 self._unreported.append(self.learner.step(next(batches), before.done))
+                self._kept = self.watched_score = None
                 # The leader's clock decides for all, so that every worker takes the same branches.
                 self.seconds, self._next_checkpoint = self.team.from_leader(
                     (time.monotonic() - started, self._next_checkpoint)
                 )
                 now = self.progress
                 validating = self._validation_is_due(before, now)
-                saving = self.seconds >= self._next_checkpoint or now.done == 1
-                if validating or saving or self.seconds >= self._reported_at + REPORT_SECONDS:
+                saving = self.seconds >= self._next_checkpoint or now.done >= until
+                interval = min(max(REPORT_SECONDS[0], self.seconds / 300), REPORT_SECONDS[1])
+                if validating or saving or self.seconds >= self._reported_at + interval:
                     self._report_losses()
                 if validating:
-                    self._validate()
+                    self.validate()
                 if saving and self.team.leads:
                     self._save()
         return self._kept_model()
 
     def _kept_model(self) -> Detector:
-        return calibrated(self.learner.average.model, self.plan, self.sampler.cache, self.team)
+        self._kept = self._kept or calibrated(self.learner.average.model, self.plan, self.sampler.cache, self.team)
+        return self._kept
 
     def _batches(self) -> Generator[list[Windows]]:
         """This worker's share of each step, cut a few steps ahead by other threads."""
@@ -159,9 +173,10 @@ class Trainer:
         )
         self._unreported, self._reported_at, self._waited = [], self.seconds, 0.0
 
-    def _validate(self) -> None:
-        result = validate(self._kept_model(), self.plan, self.watched, self.team)
+    def validate(self) -> Score:
+        self.watched_score = result = validate(self._kept_model(), self.plan, self.watched, self.team)
         self._report({f"val/{result.protocol}/ap": result.ap, f"val/{result.protocol}/ap50": result.ap50})
+        return result
 
     def _report(self, values: dict[str, float]) -> None:
         if self.team.leads:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from aerodet.config.plan import Plan
 from aerodet.data.dataset import Dataset, Sample
-from aerodet.evaluation.protocols import SCORING_CONFIDENCE, Score, score
+from aerodet.errors import AerodetError
+from aerodet.evaluation.predictions import predict_samples
+from aerodet.evaluation.protocols import DEFAULT_PROTOCOL, Score, score
 from aerodet.inference.draw import spread
-from aerodet.inference.pytorch import torch_network
-from aerodet.inference.runtime import Predictor
+from aerodet.inference.pytorch import torch_engine
+from aerodet.inference.runtime import Detections, Predictor
 from aerodet.nn.detector import Detector
 from aerodet.training.team import Team
 
@@ -20,10 +22,18 @@ def watched_images(data: Dataset) -> list[Sample]:
     return watched if any(len(sample.boxes) for sample in watched) else val
 
 
-def validate(model: Detector, plan: Plan, samples: Sequence[Sample], team: Team) -> Score:
-    """Shares are uneven rather than padded, so each image counts once. Every worker gets the score."""
-    predictor = Predictor.of(torch_network(model, plan.detector.train.precision), plan.predictor_settings())
-    own = [predictor(sample.location.read(), SCORING_CONFIDENCE) for sample in samples[team.rank :: team.size]]
-    shares = team.gather(own)
+def validate(model: Detector, plan: Plan, samples: Sequence[Sample], team: Team, protocol: str | None = None) -> Score:
+    """Shares are uneven rather than padded, so each image counts once. Every worker gets the score, or the error."""
+    predictor = Predictor.of(torch_engine(model, plan.detector.train.precision), plan.predictor_settings())
+    own: list[Detections] | AerodetError
+    try:
+        own = list(predict_samples(predictor, samples[team.rank :: team.size], plan.classes))
+    except AerodetError as error:
+        own = error
+    shares = []
+    for share in team.gather(own):
+        if isinstance(share, AerodetError):
+            raise share
+        shares.append(share)
     predictions = [shares[index % team.size][index // team.size] for index in range(len(samples))]
-    return score(samples, predictions, plan.classes)
+    return score(samples, predictions, plan.classes, protocol or DEFAULT_PROTOCOL)

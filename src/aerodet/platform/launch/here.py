@@ -4,15 +4,26 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from aerodet.errors import UserError
+from aerodet.platform.launch.order import chosen_launcher
 from aerodet.platform.processes import end_session
-from aerodet.platform.run import Run
+from aerodet.platform.run import Activity, Run
+
+FULL_BELOW_BYTES = 50 * 2**20
+
+
+def grace_seconds() -> float:
+    """A step that launched its work elsewhere needs a moment to stop it there."""
+    return 0 if chosen_launcher() == "here" else 15
 
 
 class LocalRun:
@@ -34,6 +45,23 @@ class LocalRun:
                 return True
         except Timeout:
             return False
+
+    @property
+    def full_disk(self) -> str:
+        """A clause for a failure that could not be recorded, if that is the likely reason."""
+        places = [self.folder, Path(self.run.store.uri), Path("/tmp")]
+        full = [place for place in places if place.is_dir() and shutil.disk_usage(place).free < FULL_BELOW_BYTES]
+        return f", and the disk that holds {full[0]} is full" if full else ""
+
+    def detach(self) -> None:
+        """Have it executed by a process that outlives this one, and wait until that has taken it on."""
+        self.run.remove(Activity)
+        command = [sys.executable, "-P", "-m", "aerodet.api.execution", self.run.id]
+        quiet: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+        process = subprocess.Popen(command, env=self.run.workspace.child_environment(), start_new_session=True, **quiet)
+        threading.Thread(target=process.wait, daemon=True).start()  # or it would end as a zombie
+        while process.returncode is None and not self.run.get(Activity):
+            time.sleep(0.1)
 
     @contextmanager
     def claim(self) -> Iterator[None]:
@@ -67,5 +95,5 @@ class LocalRun:
             try:
                 yield process
             finally:
-                end_session(process.pid)
+                end_session(process.pid, grace_seconds())
                 shutil.rmtree(scratch, ignore_errors=True)

@@ -14,9 +14,11 @@ from filelock import FileLock, Timeout
 from kfp import components, local
 from kfp.local import subprocess_task_handler
 
-from aerodet.assets import PIPELINES
+from aerodet.platform.launch.compiled import documents
+from aerodet.platform.launch.here import grace_seconds
+from aerodet.platform.launch.order import chosen_launcher
 from aerodet.platform.processes import end_session, exit_now
-from aerodet.platform.ray.cluster import local_ray
+from aerodet.platform.ray.cluster import ray_session
 from aerodet.platform.run import Activity, Run
 from aerodet.platform.workspace import Workspace
 
@@ -28,10 +30,12 @@ def execute_pipeline(name: str, scratch: Path, inputs: dict[str, Any]) -> None:
         pipeline_root=str(scratch / "outputs"),
         workspace_root=str(scratch / "workspace"),
     )
-    spec = yaml.safe_load((PIPELINES / f"{name}.yaml").read_bytes())
-    for task in spec["root"]["dag"]["tasks"].values():
-        if "parameterIterator" in task:
-            task["iteratorPolicy"] = {"parallelismLimit": 1}  # on one machine, detectors take turns
+    spec, _ = documents(name)
+    for component in [spec["root"], *spec["components"].values()]:
+        for task in component.get("dag", {}).get("tasks", {}).values():
+            task.pop("retryPolicy", None)  # it is for pods, which get evicted
+            if "parameterIterator" in task:
+                task["iteratorPolicy"] = {"parallelismLimit": 1}  # detectors take turns
     components.load_component_from_text(yaml.safe_dump(spec))(**inputs)
 
 
@@ -46,7 +50,7 @@ def _use_interpreter(command: list[str], python: str) -> list[str]:
 def _die_with_parent(scratch: Path) -> None:
     """The parent holds our standard input open, so it closes even if the parent is killed outright."""
     os.read(0, 1)
-    end_session(os.getsid(0))
+    end_session(os.getsid(0), grace_seconds())
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(1)
 
@@ -62,8 +66,8 @@ def main(run_id: str, scratch: Path) -> None:
         run.put(Activity(label="Waiting"))
         turn.acquire()
     run.put(Activity(label="Starting"))
-    with local_ray() if run.pipeline == "train" else nullcontext():
-        execute_pipeline(run.pipeline, scratch, {"run_id": run_id})
+    with ray_session() if run.pipeline != "evaluate" and chosen_launcher() == "here" else nullcontext():
+        execute_pipeline(run.pipeline, scratch, {"resume_run_id": run_id})
         exit_now()  # the parent ends Ray with the rest of the session
 
 

@@ -1,4 +1,4 @@
-"""A private Ray on this machine that listens on loopback only and calls nobody."""
+"""The Ray that work runs on: a cluster's, or a private one that listens on loopback only and calls nobody."""
 
 import os
 import secrets
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ADDRESS_VARIABLE = "AERODET_RAY_ADDRESS"
+ON_CLUSTER_VARIABLE = "AERODET_ON_CLUSTER"
 HOME_VARIABLE = "AERODET_USER_HOME"
 
 ONE_MACHINE = {
@@ -28,14 +29,27 @@ ONE_MACHINE = {
     # By default an idle thread spins for milliseconds, so one other busy program makes training many times slower.
     "GOMP_SPINCOUNT": "3000",
 }
+TUNE = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # MLflow has the metrics
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a trial that fails at once reports nothing
+}
 
 
 @contextmanager
-def local_ray() -> Iterator[None]:
-    """Attach to the Ray that a parent process started here, or start one for this process and its children.
+def ray_session() -> Iterator[None]:
+    """Attach to the job's cluster, or to the Ray that a parent started here, or start one for this process's family.
 
     Ray reads its settings when it is imported, so enter this before that.
     """
+    os.environ.update(TUNE)
+    if os.environ.get(ON_CLUSTER_VARIABLE):
+        import ray
+
+        with ray.init(os.environ.get("RAY_ADDRESS", "auto")):
+            yield
+        return
+
     # Ray starts its workers through a shell, and would wait for ever if the interpreter's path holds a space.
     workers = {"py_executable": shlex.quote(sys.executable)}
     if address := os.environ.get(ADDRESS_VARIABLE):
@@ -50,6 +64,7 @@ def local_ray() -> Iterator[None]:
 
     # Ray's sockets lie in this folder, and the path of a socket must be short.
     with tempfile.TemporaryDirectory(prefix="ray", dir=os.environ.get("RAY_TMPDIR", "/tmp")) as state:
+        os.environ[ADDRESS_VARIABLE] = ""  # Ray's workers inherit this, and so know that there is one machine
         with _private_home(Path(state)):
             context = ray.init(
                 "local", include_dashboard=False, object_store_memory=2**27, runtime_env=workers, _temp_dir=state

@@ -1,10 +1,11 @@
-"""Runs a function on a team of Ray Train workers."""
+"""Runs a function on a team of Ray Train workers, or on one worker."""
 
+import os
 import tempfile
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
 import ray.train
@@ -13,42 +14,66 @@ import torch.distributed as dist
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.train.torch.config import _set_torch_distributed_env_vars, _setup_torch_process_group, _TorchBackend
 
-from aerodet.errors import UserError
 from aerodet.platform.processes import collect_garbage_rarely
-from aerodet.platform.ray.cluster import restore_home
+from aerodet.platform.ray.cluster import ADDRESS_VARIABLE, restore_home
+from aerodet.platform.ray.shape import Shape
 from aerodet.training.team import Team
+
+T = TypeVar("T")
+Work = Callable[[Team], None]
 
 RESTARTS = 2
 
 
-def run_on_team(work: Callable[[Team], None], workers: int) -> None:
+def run_on_team(work: Work, shape: Shape) -> None:
     """One worker a GPU over NCCL, or workers that share the CPUs over gloo. If one dies, all start again."""
-    resources = ray.cluster_resources()
-    gpus = int(resources.get("GPU", 0))
-    workers = workers or gpus or 1
-    if 0 < gpus < workers:
-        raise UserError(f"{workers} workers need as many GPUs, and there are {gpus}.")
-    cores = resources["CPU"] / workers
-    cores = int(cores) if cores >= 1 else int(cores * 1000) / 1000  # Ray takes whole numbers, or a fraction of one
 
     def start() -> None:
-        restore_home()
-        collect_garbage_rarely()
-        torch.set_num_threads(max(1, int(cores)))
+        _settle_in(shape)
         work(Team(get_device(), dist.group.WORLD))
 
-    # Checkpoints go straight to the store, so Ray's own folder holds nothing worth keeping.
+    backend = "nccl" if shape.gpus else "gloo"
+    # Checkpoints go straight to the store, so Ray's own folder holds nothing, and nodes need not share it.
     with tempfile.TemporaryDirectory() as scratch:
+        one_machine = ADDRESS_VARIABLE in os.environ
         TorchTrainer(
             start,
-            torch_config=_OneMachineConfig(backend="nccl" if gpus else "gloo", folder=scratch),
+            torch_config=_OneMachineConfig(backend, folder=scratch) if one_machine else TorchConfig(backend),
             scaling_config=ray.train.ScalingConfig(
-                num_workers=workers, use_gpu=bool(gpus), resources_per_worker={"CPU": cores}
+                num_workers=shape.workers, use_gpu=bool(shape.gpus), resources_per_worker=shape.resources
             ),
             run_config=ray.train.RunConfig(
-                name="train", storage_path=scratch, failure_config=ray.train.FailureConfig(max_failures=RESTARTS)
+                name=f"train-{uuid.uuid4().hex[:8]}",
+                storage_path=scratch,
+                failure_config=ray.train.FailureConfig(max_failures=RESTARTS),
             ),
         ).fit()
+
+
+def run_alone(work: Work, shape: Shape) -> None:
+    """In this process, which Ray has given one worker's resources. It saves the seconds that a team takes to start."""
+    _settle_in(shape)
+    work(Team(torch.device("cuda", 0) if shape.gpus else "cpu"))
+
+
+def on_one_worker(function: Callable[..., T], *arguments: Any) -> T:
+    """With a GPU if the cluster has one. A job's driver runs on the head, which has none."""
+    shape = Shape.fit(1)
+
+    def call() -> T:
+        _settle_in(shape)
+        return function(*arguments)
+
+    try:
+        return ray.get(ray.remote(call).options(num_cpus=shape.cores, num_gpus=shape.gpus).remote())
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error
+
+
+def _settle_in(shape: Shape) -> None:
+    restore_home()
+    collect_garbage_rarely()
+    torch.set_num_threads(max(1, int(shape.cores)))
 
 
 @dataclass

@@ -36,6 +36,17 @@ class Store(ABC):
         """Of the files directly in a folder, sorted."""
 
     @abstractmethod
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The bytes of every file anywhere below a folder, by key."""
+
+    def delete_folder(self, folder: str) -> None:
+        for key in self.sizes(folder):
+            self.delete(key)
+
+    def forget(self, folder: str) -> None:  # noqa: B027 (only a store that keeps copies has anything to do)
+        """Drop this machine's copy of a fetched folder."""
+
+    @abstractmethod
     def fetch(self, folder: str) -> Path:
         """A local folder, for reading only, with the files of one that is finished and never changes."""
 

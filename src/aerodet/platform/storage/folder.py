@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -45,6 +46,14 @@ class FolderStore(Store):
 
     def keys(self, folder: str) -> list[str]:
         return sorted(f"{folder}/{path.name}" for path in (self.root / folder).glob("*") if path.is_file())
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        files = (path for path in (self.root / folder).rglob("*") if path.is_file())
+        return {str(path.relative_to(self.root)): path.stat().st_size for path in files}
+
+    def delete_folder(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.root / folder)
 
     def fetch(self, folder: str) -> Path:
         return self.root / folder

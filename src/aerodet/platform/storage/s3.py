@@ -21,7 +21,8 @@ from aerodet.platform.storage.base import Store
 
 LEASE_SECONDS = 120
 """A lock that is older than this belongs to a process that died."""
-_PATIENT = Config(connect_timeout=10, retries={"mode": "standard", "total_max_attempts": 10})
+# These wait out about three minutes.
+_PATIENT = Config(connect_timeout=10, retries={"mode": "standard", "total_max_attempts": 22})
 _HASTY = Config(connect_timeout=4, read_timeout=4, retries={"total_max_attempts": 1})
 
 
@@ -95,6 +96,17 @@ class S3Store(Store):
         )
         return sorted(item["Key"].removeprefix(self.prefix) for page in pages for item in page.get("Contents", []))
 
+    def sizes(self, folder: str) -> dict[str, int]:
+        return self._sizes(f"{folder}/")
+
+    def _sizes(self, start: str) -> dict[str, int]:
+        pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=self.prefix + start)
+        items = (item for page in pages for item in page.get("Contents", []))
+        return {item["Key"].removeprefix(self.prefix): item["Size"] for item in items}
+
+    def forget(self, folder: str) -> None:
+        shutil.rmtree(self._cache / folder, ignore_errors=True)
+
     def fetch(self, folder: str) -> Path:
         def download_all(target: Path) -> None:
             keys = self.keys(folder)
@@ -110,10 +122,7 @@ class S3Store(Store):
         """Download a user's file, or a folder with all below it, and return the copy."""
         with self._first_contact() as client:
             client.list_objects_v2(Bucket=self.bucket, Prefix=self.prefix + key, MaxKeys=1)
-        pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=self.prefix + key)
-        sizes = {
-            item["Key"].removeprefix(self.prefix): item["Size"] for page in pages for item in page.get("Contents", [])
-        }
+        sizes = self._sizes(key)
         below = [each for each in sizes if f"{each}/".startswith(f"{key}/".lstrip("/")) and not each.endswith("/")]
         if not below:
             raise UserError(f"There is nothing at {self.uri}/{key}.")

@@ -1,0 +1,101 @@
+"""Runs a model's graph, on OpenVINO or on ONNX Runtime."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From RGB bytes (batch, h, w, 3) to corners (batch, n, 4) and scores (batch, n, classes). Threads may share it."""
+
+ENGINES = ("cuda", "openvino", "openvino-fp32", "onnxruntime")
+MOST_STREAMS = 8
+"""Each holds an image's activations."""
+
+
+class Engine(NamedTuple):
+    network: Network
+    """Quick for one image."""
+    name: str = "a function"
+    streaming: Network | None = None
+    """Quicker in all when several threads call it."""
+    threads: int = 1
+    """That keep it busy."""
+    batch: int = 2
+    """Tiles in one pass."""
+
+
+def open_engine(graph: Path, choice: str | None = None) -> Engine:
+    """Without a choice: OpenVINO if it is installed, else ONNX Runtime. `cuda` takes ONNX Runtime's build for GPUs."""
+    choice = choice or ("openvino" if find_spec("openvino") else "onnxruntime")
+    if choice not in ENGINES:
+        raise ValueError(f"there is no engine {choice!r}; choose from {', '.join(ENGINES)}")
+    if choice.startswith("openvino"):
+        return _openvino(graph, exact=choice.endswith("fp32"))
+    if graph.suffix != ".onnx":
+        raise ValueError("this export runs only on OpenVINO")
+    return _onnxruntime(graph, "CUDA" if choice == "cuda" else "CPU")
+
+
+def import_openvino() -> Any:
+    # Loading its converter, which is not needed here, would report home.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
+
+
+def import_onnxruntime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it reports home from the moment that it is loaded
+    import onnxruntime
+
+    return onnxruntime
+
+
+def _openvino(graph: Path, exact: bool) -> Engine:
+    core = import_openvino().Core()
+    precision = "bf16" if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") and not exact else "f32"
+    cores = len(os.sched_getaffinity(0))
+    streams = min(cores, MOST_STREAMS)
+
+    def network(streams: int) -> Network:
+        settings = {"INFERENCE_PRECISION_HINT": precision, "NUM_STREAMS": str(streams), "ENABLE_CPU_PINNING": False}
+        compiled: list[Any] = []
+        compiling, idle = threading.Lock(), SimpleQueue[Any]()
+
+        def run(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            try:
+                request = idle.get_nowait()
+            except Empty:
+                with compiling:  # at the first use, since most callers need only one of the two
+                    compiled[:] = compiled or [core.compile_model(graph, "CPU", settings)]
+                request = compiled[0].create_infer_request()
+            request.start_async(pixels, share_inputs=True)
+            request.wait()
+            boxes, scores = (request.get_tensor(name).data.copy() for name in ("boxes", "scores"))
+            idle.put(request)
+            return boxes, scores
+
+        return run
+
+    name = f"OpenVINO ({precision.replace('f32', 'fp32')})"
+    return Engine(network(1), name, network(streams) if streams > 1 else None, streams + 1)
+
+
+def _onnxruntime(graph: Path, device: str) -> Engine:
+    onnxruntime, provider = import_onnxruntime(), f"{device}ExecutionProvider"
+    if provider not in onnxruntime.get_available_providers():
+        raise ValueError("there is no GPU that can be used")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    # Idle threads would otherwise spin, and take the cores from decoding and NMS.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(graph, options, providers=[provider])
+    return Engine(lambda pixels: tuple(session.run(None, {"pixels": pixels})), f"ONNX Runtime ({device})", threads=2)
