@@ -2,10 +2,11 @@
 
 Each run is NAME:MINUTES, with settings after further colons, such as scout-n:10:image_size=640.
 The peer's names are yolo11n, yolo11n-sliced and yolo11n-rect. The table keeps earlier runs from the same hardware;
-delete benchmarks/results/accuracy.jsonl to start afresh.
+delete benchmarks/results/accuracy.jsonl to start afresh. The models are kept in benchmarks/results/models.
 """
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from aerodet.data.dataset import Dataset
 from aerodet.data.source import Reader
 from aerodet.evaluation.predictions import predict_samples
 from aerodet.evaluation.protocols import Score, score
+from aerodet.inference.export import write_model
 from aerodet.inference.pytorch import torch_engine
 from aerodet.inference.runtime import Predictor
 from aerodet.training.recipe import make_plan
@@ -51,11 +53,16 @@ def measure(run: str, data: Dataset, folder: Path) -> Row:
         found, report = peer.train_and_predict(data, float(minutes), name.partition("-")[2], folder)
         label, seconds, pixels = f"Ultralytics {name}", report["seconds"], report["pixels"]
         waiting = None
+        (RESULTS / "models").mkdir(exist_ok=True)
+        shutil.copy(next(folder.glob("runs/*/weights/last.pt")), RESULTS / "models" / f"{run}.pt")
     else:
         config = load_detector(name, parse_settings(settings))
         plan = make_plan(config, "fast", Budget(minutes=float(minutes)), data, DEVICE)
         trainer = Trainer(plan, data, folder, Team(DEVICE), rates := Rates())
-        predictor = Predictor.of(torch_engine(trainer.fit(), plan.detector.train.precision), plan.predictor_settings())
+        model = trainer.fit()
+        seen = (sample.digest for sample in data.split("train"))
+        write_model(RESULTS / "models" / run, model, plan, trainer.progress.epoch, seen, data)
+        predictor = Predictor.of(torch_engine(model, plan.detector.train.precision), plan.predictor_settings())
         found = list(predict_samples(predictor, val, data.classes))
         label, seconds = " ".join([name, *settings]), trainer.seconds
         pixels = trainer.progress.step * plan.crops_per_step * plan.detector.train.crop**2

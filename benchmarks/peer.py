@@ -34,6 +34,21 @@ def install() -> None:
     subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", *PACKAGES], check=True)
 
 
+def run(program: str, task: dict[str, Any], folder: Path) -> Any:
+    """One of the programs beside this file, offline. It reads task.json in `folder`, and writes answer.json."""
+    if not PYTHON.exists():
+        raise SystemExit("The peer is not installed; run `python -m benchmarks.peer` first.")
+    (settings := folder / "settings" / "Ultralytics").mkdir(parents=True)
+    shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), settings / "Arial.ttf")
+    (folder / "task.json").write_text(json.dumps(task))
+    offline = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(settings.parent)}
+    offline["CI"] = "true"  # or OpenVINO reports home
+    with (RESULTS / "peer.log").open("w") as log:
+        command = [str(PYTHON), "-P", str(Path(__file__).with_name(program))]
+        subprocess.run(command, cwd=folder, env=os.environ | offline, stdout=log, stderr=log, check=True)
+    return json.loads((folder / "answer.json").read_text())
+
+
 def train_and_predict(data: Dataset, minutes: float, variant: str, folder: Path) -> tuple[list[Detections], Any]:
     """yolo11n from random weights.
 
@@ -41,25 +56,14 @@ def train_and_predict(data: Dataset, minutes: float, variant: str, folder: Path)
     whole images in batches of their own shape, without mosaics or padding.
     Returns its detections on val, and what it reports of its training.
     """
-    if not PYTHON.exists():
-        raise SystemExit("The peer is not installed; run `python -m benchmarks.peer` first.")
     size = IMAGE_SIZE * (2 if variant == "sliced" else 1)
     _write_yolo(data.split("train"), size, folder / "train")
     _write_yolo(data.split("train")[:1], size, folder / "unused")  # it validates at the end, whatever it is told
     (folder / "data.yaml").write_text(json.dumps({"train": "train", "val": "unused", "names": data.classes}))
-    (settings := folder / "settings" / "Ultralytics").mkdir(parents=True)
-    shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), settings / "Arial.ttf")
 
     val = [str(sample.location.path) for sample in data.split("val")]
     task = {"minutes": minutes, "size": IMAGE_SIZE, "predict_size": size, "rect": variant == "rect", "val": val}
-    task["gpu"] = DEVICE.type == "cuda"
-    (folder / "task.json").write_text(json.dumps(task))
-    offline = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(settings.parent)}
-    with (RESULTS / "peer.log").open("w") as log:
-        command = [str(PYTHON), "-P", str(Path(__file__).with_name("peer_program.py"))]
-        subprocess.run(command, cwd=folder, env=os.environ | offline, stdout=log, stderr=log, check=True)
-
-    answer = json.loads((folder / "answer.json").read_text())
+    answer = run("peer_program.py", task | {"gpu": DEVICE.type == "cuda"}, folder)
     tables = (np.reshape(rows, (-1, 6)) for rows in answer.pop("detections"))
     return [Detections(rows[:, :4], rows[:, 4], rows[:, 5].astype(int)) for rows in tables], answer
 

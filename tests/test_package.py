@@ -29,7 +29,7 @@ def test_every_public_name_resolves():
 def test_the_compiled_pipeline_is_current(tmp_path):
     subprocess.run([sys.executable, "-m", "pipelines", tmp_path], cwd=ROOT, check=True)
     fresh, committed = (
-        {file.name: yaml.safe_load(file.read_text()) for file in folder.glob("*.yaml")}
+        {file.name: list(yaml.load_all(file.read_text(), yaml.CSafeLoader)) for file in folder.glob("*.yaml")}
         for folder in (tmp_path, ROOT / "pipelines")
     )
     assert fresh == committed, "run `make pipelines`"

@@ -19,7 +19,7 @@ class Step(NamedTuple):
 
 def steps_of(run: Run, state: State, begun: bool) -> list[Step]:
     """The first step that has no outcome yet shares the run's state."""
-    steps = []
+    steps: list[Step] = []
     for name, outcome in _outcomes(run):
         current = state if begun and all(step.state != state for step in steps) else "waiting"
         steps.append(Step(name, outcome or ("finished" if state == "finished" else current)))

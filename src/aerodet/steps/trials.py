@@ -59,10 +59,12 @@ class Trials:
         folder.put(trial)
 
         # Only the best of a sweep can still become a model.
-        keep = min(self.records, key=lambda each: each.rank) if isinstance(self.request, Sweep) else None
-        for each in self.records:
-            if each is not keep and (each is trial or each.state == "finished") and each.state != "failed":
-                self.run.store.delete_folder(TrialFolder(self.run, each.number).checkpoints_key)
+        finished = sorted((each for each in self.records if each.state == "finished"), key=lambda each: each.rank)
+        outdone = finished[1:2] if isinstance(self.request, Sweep) else []
+        if trial.state != "failed" and not (isinstance(self.request, Sweep) and trial in finished[:1]):
+            outdone.append(trial)
+        for each in outdone:
+            self.run.store.delete_folder(TrialFolder(self.run, each.number).checkpoints_key)
         outcome = trial.error or (f"AP50 {100 * trial.ap50:.1f}" if trial.ap50 is not None else "pruned")
         settings = " ".join(f"{key}={value}" for key, value in trial.params.items()) or "default settings"
         self.run.say(f"Trial {number} ({settings}): {outcome}")

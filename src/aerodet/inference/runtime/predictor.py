@@ -37,7 +37,8 @@ class Predictor:
 
     @classmethod
     def of(cls, engine: Engine, settings: dict[str, Any]) -> Self:
-        return cls(engine, **settings | {"sizing": Sizing(**settings["sizing"])})
+        settings = settings | {"sizing": Sizing(**settings["sizing"])}
+        return cls(engine, **settings)
 
     @classmethod
     def from_folder(cls, folder: str | Path, engine: str | Engine | None = None) -> Self:

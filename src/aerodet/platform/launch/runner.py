@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 import threading
+import warnings
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from aerodet.platform.workspace import Workspace
 
 
 def execute_pipeline(name: str, scratch: Path, inputs: dict[str, Any]) -> None:
+    warnings.filterwarnings("ignore", module="kfp.local")  # of the settings that are meant for pods
     subprocess_task_handler.replace_python_executable = _use_interpreter
     local.init(
         local.SubprocessRunner(use_venv=False),

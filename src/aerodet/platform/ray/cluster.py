@@ -66,8 +66,14 @@ def ray_session() -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="ray", dir=os.environ.get("RAY_TMPDIR", "/tmp")) as state:
         os.environ[ADDRESS_VARIABLE] = ""  # Ray's workers inherit this, and so know that there is one machine
         with _private_home(Path(state)):
+            allowed = len(os.sched_getaffinity(0))  # Ray knows of a container's limit, but not of taskset's or Slurm's
             context = ray.init(
-                "local", include_dashboard=False, object_store_memory=2**27, runtime_env=workers, _temp_dir=state
+                "local",
+                num_cpus=allowed if allowed != os.cpu_count() else None,
+                include_dashboard=False,
+                object_store_memory=2**27,
+                runtime_env=workers,
+                _temp_dir=state,
             )
         with context:
             os.environ[ADDRESS_VARIABLE] = ray.get_runtime_context().gcs_address

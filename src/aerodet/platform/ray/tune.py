@@ -1,5 +1,6 @@
 """Runs numbered trials on Ray Tune, and stops the unpromising ones early."""
 
+import logging
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -41,6 +42,7 @@ def run_trials(
                 return
             tune.report({"score": score, "spent": round(rungs[rung] / rungs[0]), "last": rung == len(rungs) - 1})
 
+    logging.getLogger("ray.tune.analysis").setLevel(logging.ERROR)  # it would miss the metrics that MLflow has
     # A trial that only directs a team must hold no core, or the team might never find its own.
     bundle = shape.resources if shape.workers == 1 else {"memory": 1e6}
     with tempfile.TemporaryDirectory() as scratch:  # what is worth keeping goes to the store

@@ -1,0 +1,148 @@
+"""The real kfp client against a stand-in for the REST API, since Kubeflow's backend cannot run without a cluster."""
+
+import json
+import threading
+import uuid
+from email import message_from_bytes
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+import yaml
+
+import aerodet as api
+from aerodet.api.cluster import submit
+from aerodet.config.experiments import Sweep
+from aerodet.steps.forms import request_of
+from tests.helpers import aerodet, aerodet_json
+
+TOKEN, PROFILE = "a-token", "a-profile"
+
+
+class Backend(BaseHTTPRequestHandler):
+    """Multi-user, so it wants the token and a namespace."""
+
+    def do_GET(self):
+        url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        path, query = url.path.removeprefix("/apis/v2beta1/").split("/"), dict(parse_qsl(url.query))
+        if path != ["healthz"] and self.headers.get("Authorization") != f"Bearer {TOKEN}":
+            self.send_response(401)
+            self.end_headers()
+            return
+        answer = json.dumps(self.answer(path, query, body)).encode()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(answer)
+
+    do_POST = do_GET
+
+    def answer(self, path, query, body):
+        versions, runs = self.server.versions, self.server.runs
+        match self.command, *path:
+            case _, "healthz":
+                return {"multi_user": True}
+            case "GET", "pipelines":
+                name = json.loads(query["filter"])["predicates"][0]["stringValue"]
+                return (
+                    {"pipelines": [{"pipeline_id": name}]} if name in versions and query["namespace"] == PROFILE else {}
+                )
+            case "POST", "pipelines", "upload" | "upload_version":
+                parts = message_from_bytes(f"Content-Type: {self.headers['Content-Type']}\n\n".encode() + body)
+                spec = next(yaml.load_all(parts.get_payload(0).get_payload(decode=True), yaml.CSafeLoader))
+                pipeline = query.get("pipelineid", query["name"])
+                versions.setdefault(pipeline, {})[query["name"]] = spec
+                return {"pipeline_id": pipeline, "pipeline_version_id": query["name"]}
+            case "GET", "pipelines", pipeline, "versions":
+                newest = dict.fromkeys(["display_name", "pipeline_version_id"], list(versions[pipeline])[-1])
+                return {"pipeline_versions": [newest], "total_size": len(versions[pipeline])}
+            case "GET", "experiments":
+                return {"experiments": [{"experiment_id": query["namespace"]}]}
+            case "GET", "experiments", id:
+                return {"experiment_id": id}
+            case "POST", "runs":
+                run = json.loads(body) | {"run_id": str(uuid.uuid4()), "created_at": "2027-01-01T00:00:00Z"}
+                version = run["pipeline_version_reference"]
+                inputs = versions[version["pipeline_id"]][version["pipeline_version_id"]]["root"]["inputDefinitions"]
+                for key, value in run["runtime_config"]["parameters"].items():
+                    assert value in inputs["parameters"][key].get("literals", [value])
+                runs[run["run_id"]] = run | {"state": self.server.state}
+                return run
+            case "GET", "runs":
+                return {"runs": list(runs.values())[::-1]}
+            case "GET", "runs", id:
+                return runs[id] | {
+                    "run_details": {"task_details": [{"display_name": "Train", "state": runs[id]["state"]}]}
+                }
+            case "POST", "runs", action:
+                runs[action.removesuffix(":terminate")]["state"] = "CANCELED"
+                return {}
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def backend(home, monkeypatch):
+    monkeypatch.setenv("HOME", str(home))  # the client reads its own settings there
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Backend)
+    server.versions, server.runs, server.state = {}, {}, "SUCCEEDED"
+    server.host = api.Kubeflow(f"http://127.0.0.1:{server.server_port}", PROFILE, TOKEN)
+    server.options = ["--host", server.host.url, "--namespace", PROFILE, "--token", TOKEN]
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield server
+    server.shutdown()
+
+
+def test_upload_adds_a_version_only_when_something_changed(backend):
+    first = aerodet_json("upload", "--image", "team/a:1", *backend.options)
+    assert api.upload("team/a:1", backend.host) == first
+    second = api.upload("team/a:2", backend.host)
+    assert list(backend.versions["aerodet-sweep"])[-2:] == [first["sweep"], second["sweep"]]
+
+
+def test_a_run_is_submitted_followed_cancelled_and_resumed(backend):
+    with pytest.raises(api.UserError, match="aerodet upload"):
+        api.run("demo", host=backend.host)
+    api.upload("team/a:1", backend.host)
+    done = aerodet(
+        "run", "--data", "s3://b/scenes.zip", "--epochs", 3, "--set", "train.scale=[1, 2]", "--json", *backend.options
+    )
+    assert json.loads(done.stdout)["state"] == "finished" and "Train: succeeded" in done.stderr
+    (form,) = (run["runtime_config"]["parameters"] for run in backend.runs.values())
+    assert request_of("train", form).detectors[0].train.scale == (1, 2)
+
+    backend.state = "RUNNING"
+    run_id = submit(backend.host, "study", "demo", {"study": "heads", "seeds": 1})
+    assert api.cancel(run_id[:8], host=backend.host).state == "cancelled"
+    assert [(info.state, info.pipeline) for info in api.runs(host=backend.host)] == [
+        ("cancelled", "study"),
+        ("finished", "train"),
+    ]
+    backend.state = "FAILED"
+    with pytest.raises(api.AerodetError, match="ended as failed"):
+        api.resume(run_id, host=backend.host)
+    assert list(backend.runs.values())[-1]["runtime_config"]["parameters"] == {"resume_run_id": run_id}
+
+
+def test_a_users_own_files_reach_the_cluster_through_the_store(backend, using, servers, tmp_path):
+    api.upload("team/a:1", backend.host)
+    (detector := tmp_path / "mine.yaml").write_text(yaml.safe_dump(api.models("scout-n")[0].config | {"name": "mine"}))
+    space = {"detector": str(detector), "parameters": {"loss.box": {"low": 1, "high": 9}}}
+    with pytest.raises(api.UserError, match="AERODET_STORE"):
+        api.tune(space, "demo", host=backend.host)
+    with using(servers):
+        api.tune(space, "demo", trials=3, prune=False, host=backend.host)
+        expected = Sweep.of(space, "demo", trials=3, prune=False)
+        detector.unlink()
+        assert request_of("sweep", next(iter(backend.runs.values()))["runtime_config"]["parameters"]) == expected
+
+
+def test_mistakes_are_named_before_anything_is_submitted(backend, tmp_path):
+    with pytest.raises(api.UserError, match="aerodet data push"):
+        api.run(tmp_path, host=backend.host)
+    with pytest.raises(api.UserError, match="the token"):
+        api.runs(host=api.Kubeflow(backend.host.url, PROFILE, "wrong"))
+    backend.shutdown()
+    backend.server_close()
+    with pytest.raises(api.UserError, match="does not answer"):
+        api.runs(host=backend.host.url)
