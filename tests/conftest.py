@@ -4,12 +4,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import torch
 
 import aerodet.platform
 from aerodet.data.demo import generate_demo
 from aerodet.platform.servers import Servers
 from tests.helpers import subset
 from tests.writers import write_visdrone
+
+
+def pytest_configure():
+    """Tests that run side by side each get their own cores, or their threads would spin against each other's."""
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+        cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        os.sched_setaffinity(0, own := cores[int(worker.removeprefix("gw")) :: count] or cores)
+        torch.set_num_threads(len(own))
 
 
 @pytest.fixture(scope="session", autouse=True)

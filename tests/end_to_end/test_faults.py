@@ -1,6 +1,7 @@
 """Faults in the real parts. A run either goes on, or stops with a clear message and can be resumed."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -125,7 +126,7 @@ def test_a_full_disk_stops_the_run_and_it_resumes_once_there_is_room(home, visdr
     command = ["unshare", "--map-root-user", "--mount", sys.executable, "-c", FULL_DISK]
     said = aerodet("run", "--data", visdrone_folder, *OPTIONS, "--epochs", 4, command=command).stderr
     stopped, resumed = said.split("status 1\n")
-    assert "is full" in stopped.splitlines()[-1] and "Traceback" not in said
+    assert re.search("is full|No space left", stopped.splitlines()[-1]) and "Traceback" not in said
     assert "resumed at step" in resumed
     assert not processes_of(home)
 

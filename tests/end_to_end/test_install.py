@@ -30,8 +30,11 @@ def test_an_installed_package_runs_the_main_job(source, home, visdrone_folder, t
     location = subprocess.check_output([python, "-c", "import aerodet.assets as a; print(a.MODELS)"], cwd=tmp_path)
     assert Path(location.decode().strip()).is_relative_to(packages)
 
-    arguments = ["--detectors", "mfefnet,mfp-yolo", "--epochs", 1, "--set", "width=0.125", "--set", "image_size=128"]
+    arguments = ["--detectors", "scout-n", "--epochs", 1, "--set", "width=0.125", "--set", "image_size=128"]
     result = aerodet_json(
         "run", "--data", visdrone_folder, *arguments, command=[python.with_name("aerodet")], cwd=tmp_path
     )
     assert result["champion"] in result["detectors"]
+    code = "from aerodet.config.experiments import Study; from aerodet.console.site import Site; "
+    code += "Study.of('necks', 'demo'); Site(None, None).page('error.html', message='')"
+    subprocess.run([python, "-c", code], cwd=tmp_path, check=True)

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,7 @@ def follow(kubeflow: Kubeflow, kubeflow_run: str) -> Any:
     """Wait for the end. Where this workspace has the cluster's store and MLflow, it shows what a local run would."""
     workspace, follower, shown = Workspace(), None, set()
     console.print(f"Run {kubeflow_run}: {kubeflow.link(kubeflow_run)}")
+    bar = ExitStack()
     try:
         while True:
             remote = kubeflow.run(kubeflow_run)
@@ -87,6 +89,7 @@ def follow(kubeflow: Kubeflow, kubeflow_run: str) -> Any:
                     shown.add(line)
             if not follower and (found := shared_run(workspace, kubeflow_run)):
                 follower = Follower(found, from_start=True)
+                bar.enter_context(follower.bar)
             if follower:
                 follower.refresh()
             if state := STATES.get(remote.state):
@@ -95,6 +98,8 @@ def follow(kubeflow: Kubeflow, kubeflow_run: str) -> Any:
     except KeyboardInterrupt:
         console.print(f"The run goes on; stop it with `aerodet runs cancel {kubeflow_run} --host {kubeflow.url}`.")
         raise
+    finally:
+        bar.close()
     if state == "finished":
         return (
             outcome(follower.run)
