@@ -92,7 +92,8 @@ def test_optuna_closes_in_on_what_matters():
     sweep = Sweep.of("lambdas", "demo", trials=30)
     trials = search(sweep, lambda params: 1 / (1 + abs(params["loss.box"] - 0.2)))
     assert sorted(trial.params["loss.box"] for trial in trials[-10:])[5] > 0.12  # a random draw's median is 0.055
-    assert max(shares := importance(sweep.space, trials), key=shares.get) == "loss.box"
+    shares = importance(sweep.space, trials)
+    assert max(shares, key=shares.get) == "loss.box"
 
 
 @pytest.mark.parametrize("name", names_in(STUDIES))

@@ -73,7 +73,7 @@ def test_launch_a_sweep_and_see_it_ranked(console, page, visdrone_folder):
         page.get_by_label("Epochs", exact=True).fill("1")
         page.get_by_label("Settings").fill("width=0.25")
         page.keyboard.press("Tab")
-        expect(page.locator("#command")).to_contain_text("--trials 3 --epochs 1 --set width=0.25")
+        expect(page.locator("#command")).to_contain_text("--epochs 1 --trials 3 --set width=0.25")
         command = shlex.split(page.locator("#command").inner_text())
         page.get_by_role("button", name="Start").click()
 

@@ -52,7 +52,7 @@ def test_another_sites_page_cannot_submit(root, browser, origin):
 
 def test_uploads_have_a_limit(root, browser):
     assert "limit of 1 MB" in browser.post(f"{root}/new/train", b"x" * (2**20 + 1)).text
-    assert browser.post(f"{root}/models/x/1/try", b"x", headers={"Content-Length": str(2**26)}).status_code == 413
+    assert browser.post(f"{root}/models/x/1/try", bytes(32 * 2**20 + 1)).status_code == 413
 
 
 @pytest.mark.parametrize(

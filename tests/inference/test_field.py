@@ -16,6 +16,8 @@ import pytest
 import requests
 
 import aerodet as api
+from aerodet.evaluation.predictions import predict_samples
+from aerodet.evaluation.results import read_results
 from aerodet.inference.export import write_model
 from aerodet.inference.folder import ModelFolder
 from aerodet.platform.processes import end_session
@@ -43,14 +45,17 @@ def images(visdrone_folder):
     return visdrone_folder / "VisDrone2019-DET-val" / "images"
 
 
-def test_every_format_holds_the_same_boxes(model, images, visdrone_folder, tmp_path):
+def test_every_format_holds_the_same_boxes(model, images, tmp_path):
     for format in ("coco", "visdrone", "yolo"):
         for _ in range(2):  # earlier predictions may be replaced
             api.predict(model, images, tmp_path / format, format=format, confidence=0.001)
-    expected = api.evaluate(visdrone_folder, model=model).ap
-    assert expected > 0.2
+    data = read(images.parent)
+    expected = list(predict_samples(api.load(model), data.samples, data.classes))
+    assert min(map(len, expected)) > 10
     for results in (tmp_path / "coco/predictions.json", tmp_path / "visdrone"):
-        assert api.evaluate(visdrone_folder, predictions=results).ap == pytest.approx(expected, abs=0.002)
+        for written, found in zip(read_results(results, data, data.samples, print), expected, strict=True):
+            assert written.labels.tolist() == found.labels.tolist()
+            assert written.boxes == pytest.approx(found.boxes, abs=0.011)
     image = next(images.iterdir())
     found, (height, width, _) = api.load(model)(image, 0.001), cv2.imread(image).shape
     rows = np.loadtxt(tmp_path / "yolo" / f"{image.stem}.txt")

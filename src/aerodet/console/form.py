@@ -45,7 +45,9 @@ class Form:
             request_of(self.pipeline, wanted)
             return
         good = {key: each.default for key, each in self.inputs.items()}
-        for key in sorted(wanted, key=lambda key: (key == "settings", key == "own_space")):
+        for key in sorted(
+            wanted, key=lambda key: (key == "settings", key == "own_space", key not in ("space", "study"))
+        ):
             try:
                 request_of(self.pipeline, good | {key: wanted[key]})
                 good[key] = wanted[key]

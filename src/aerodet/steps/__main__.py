@@ -4,6 +4,7 @@ import os
 from importlib import import_module
 
 from aerodet.platform.launch.order import ORDER_VARIABLE, Order
+from aerodet.platform.processes import collect_garbage_rarely
 from aerodet.platform.ray.cluster import ON_CLUSTER_VARIABLE, ray_session
 from aerodet.platform.run import RunFolder
 from aerodet.platform.workspace import Workspace
@@ -12,13 +13,14 @@ from aerodet.steps.launch import Crash
 
 
 def main() -> None:
+    collect_garbage_rarely()
     order = Order.model_validate_json(os.environ[ORDER_VARIABLE])
     os.environ[ON_CLUSTER_VARIABLE] = "1"
     work = getattr(import_module(f"aerodet.steps.{order.work}"), f"run_{order.work}")
     try:
         if order.work in ("evaluate", "assess"):
             with ray_session():
-                from aerodet.platform.ray.train import on_one_worker
+                from aerodet.platform.ray.task import on_one_worker
 
                 on_one_worker(work, order.key)
         else:

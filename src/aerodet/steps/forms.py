@@ -33,8 +33,8 @@ def keywords_of(pipeline: str, form: Form) -> dict[str, Any]:
         given["settings"] = parse_settings(shlex.split(given.get("settings", "")))
     except ValueError as error:
         raise UserError(f"The settings cannot be read ({error}).") from None
-    for key in ("space", "study") & given.keys():
-        given[key] = given.pop(f"own_{key}", given[key])
+    for key in ("own_space", "own_study") & given.keys():
+        given[key.removeprefix("own_")] = given.pop(key)
     return {"data": "", **({"detectors": ""} if pipeline == "train" else {})} | given
 
 

@@ -40,7 +40,7 @@ def run_study(run_key: str) -> None:
         return {"row": asked.table.rows[asked.row_of(number)].name, "train.seed": asked.seed_of(number)}
 
     with ray_session():
-        from aerodet.platform.ray.train import on_one_worker
+        from aerodet.platform.ray.task import on_one_worker
         from aerodet.report.trials import render_study
         from aerodet.steps.trials import Trials
 

@@ -1,11 +1,11 @@
-"""Runs a function on a team of Ray Train workers, or on one worker."""
+"""Runs a function on a team of Ray Train workers."""
 
 import os
 import tempfile
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 import ray.train
@@ -19,7 +19,6 @@ from aerodet.platform.ray.cluster import ADDRESS_VARIABLE, restore_home
 from aerodet.platform.ray.shape import Shape
 from aerodet.training.team import Team
 
-T = TypeVar("T")
 Work = Callable[[Team], None]
 
 RESTARTS = 2
@@ -54,20 +53,6 @@ def run_alone(work: Work, shape: Shape) -> None:
     """In this process, which Ray has given one worker's resources. It saves the seconds that a team takes to start."""
     _settle_in(shape)
     work(Team(torch.device("cuda", 0) if shape.gpus else "cpu"))
-
-
-def on_one_worker(function: Callable[..., T], *arguments: Any) -> T:
-    """With a GPU if the cluster has one. A job's driver runs on the head, which has none."""
-    shape = Shape.fit(1)
-
-    def call() -> T:
-        _settle_in(shape)
-        return function(*arguments)
-
-    try:
-        return ray.get(ray.remote(call).options(num_cpus=shape.cores, num_gpus=shape.gpus).remote())
-    except ray.exceptions.RayTaskError as error:
-        raise error.cause from error
 
 
 def _settle_in(shape: Shape) -> None:

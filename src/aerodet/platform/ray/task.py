@@ -1,0 +1,25 @@
+"""Runs a function on one worker."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import ray
+
+from aerodet.platform.ray.cluster import restore_home
+from aerodet.platform.ray.shape import Shape
+
+T = TypeVar("T")
+
+
+def on_one_worker(function: Callable[..., T], *arguments: Any) -> T:
+    """With a GPU if the cluster has one. A job's driver runs on the head, which has none."""
+    shape = Shape.fit(1)
+
+    def call() -> T:
+        restore_home()
+        return function(*arguments)
+
+    try:
+        return ray.get(ray.remote(call).options(num_cpus=shape.cores, num_gpus=shape.gpus).remote())
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error
