@@ -16,7 +16,7 @@ test: install tools
 	$(PYTEST) -m "not slow and not cluster and not long"
 
 test-slow: install tools
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow and not long"
 
 test-long: install
 	$(PYTEST) -m long --dist load

@@ -78,7 +78,7 @@ def test_the_evaluate_pipeline_matches_classes_by_name(result, data, tmp_path):
     assert "3 images of test" in " ".join(Page(direct.report).text.split())
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(("folder", "protocol"), [("dota", "dota"), ("hit-uav/normal_json", "coco")])
 def test_real_data_with_default_settings(real_data, home, folder, protocol):
     result = api.run(real_data / folder, detectors="scout-n", epochs=2)

@@ -131,6 +131,7 @@ def test_a_full_disk_stops_the_run_and_it_resumes_once_there_is_room(home, visdr
     assert not processes_of(home)
 
 
+@pytest.mark.long
 def test_two_runs_at_once_both_finish(home, visdrone_folder):
     options = ["--data", visdrone_folder, "--detectors", "scout-n", "--epochs", 1, "--set", "width=0.25"]
     with started("run", *options) as first, started("run", *options, "--set", "train.lr=1e-5") as second:

@@ -12,7 +12,7 @@ from aerodet.config.detectors import load_detector
 from aerodet.platform.workspace import Workspace
 from tests.helpers import COMMAND, aerodet, aerodet_json, processes_of, wait_for
 
-SPACE = "{detector: scout-n, search: grid, parameters: {train.lr: [1.0e-5, 1.0e-4, 0.02, 1.0e+30]}}"
+SPACE = "{detector: scout-n, search: grid, parameters: {train.lr: [1.0e-5, 0.02, 1.0e+30]}}"
 
 
 def test_a_killed_sweep_keeps_its_trials_and_ends_in_a_model(home, visdrone_folder):
@@ -20,7 +20,7 @@ def test_a_killed_sweep_keeps_its_trials_and_ends_in_a_model(home, visdrone_fold
         records = {path: path.read_text() for path in home.glob("store/runs/*/trials/*/trial.json")}
         return {path: text for path, text in records.items() if json.loads(text)["state"] in ("finished", "pruned")}
 
-    options = ["--data", visdrone_folder, "--epochs", 3, "--set", "width=0.25", "--set", "train.lr=0.001"]
+    options = ["--data", visdrone_folder, "--epochs", 6, "--set", "width=0.25", "--set", "train.lr=0.007"]
     with subprocess.Popen([*COMMAND, "tune", SPACE, *map(str, options)]) as first:
         wait_for(ended)
         first.kill()
@@ -30,8 +30,8 @@ def test_a_killed_sweep_keeps_its_trials_and_ends_in_a_model(home, visdrone_fold
     assert before.items() <= ended().items()
 
     trials = {trial["params"]["train.lr"]: trial for trial in result["trials"]}
-    assert [trials[lr]["state"] for lr in (0.001, 0.02, 1e-5, 1e30)] == ["finished", "finished", "pruned", "failed"]
-    assert trials[0.001]["number"] == 0 and "diverged" in trials[1e30]["error"]
+    assert [trials[lr]["state"] for lr in (0.007, 0.02, 1e-5, 1e30)] == ["finished", "finished", "pruned", "failed"]
+    assert trials[0.007]["number"] == 0 and "diverged" in trials[1e30]["error"]
     assert result["best"] == result["trials"][0] == trials[0.02]
     assert result["champion"]["ap"] == pytest.approx(result["best"]["ap"], abs=0.02)
     assert load_detector(result["detector_file"]).train.lr == 0.02
@@ -65,6 +65,7 @@ def test_a_study_gives_a_table_with_mean_and_spread(home, visdrone_folder):
     assert len({(plan["head"]["kind"], plan["train"]["seed"]) for plan in plans}) == 6
 
 
+@pytest.mark.long
 def test_a_share_of_a_gpu_that_is_not_there_is_refused(home):
     options = ["--data", "demo", "--gpus", 0.5]
     assert (

@@ -26,10 +26,15 @@ with ray_session():
 
     ends, shape = {}, Shape.fit(workers)._replace(teams=1)
     run_trials(count, shape, (1 / 3, 1), True, lambda number: None, advance, ends.__setitem__)
+
+    def freed():
+        groups = {group["state"] for group in ray.util.placement_group_table().values()}
+        return groups == {"REMOVED"} and ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"]
+
     deadline = time.monotonic() + 30
-    while ray.available_resources() != ray.cluster_resources() and time.monotonic() < deadline:
+    while not freed() and time.monotonic() < deadline:
         time.sleep(0.2)
-    (folder.parent / "answer").write_text(json.dumps([ends, ray.available_resources() == ray.cluster_resources()]))
+    (folder.parent / "answer").write_text(json.dumps([ends, freed()]))
 """
 
 
@@ -47,7 +52,7 @@ def test_a_trial_that_runs_out_of_memory_fails_alone(tmp_path):
     assert freed
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_pruned_team_frees_its_resources(tmp_path):
     rungs, ends, freed = run(2, 2, tmp_path)
     assert rungs == ["0 0 0", "0 0 1", "0 1 0", "0 1 1", "1 0 0", "1 0 1"]

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,9 @@ Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 ENGINES = ("cuda", "openvino", "openvino-fp32", "onnxruntime")
 MOST_STREAMS = 8
 """Each holds an image's activations."""
+
+# OpenVINO's bindings set themselves up at their first calls, and two threads in that at once can deadlock.
+_bindings = threading.Lock()
 
 
 class Engine(NamedTuple):
@@ -67,19 +69,18 @@ def _openvino(graph: Path, exact: bool) -> Engine:
     def network(streams: int) -> Network:
         settings = {"INFERENCE_PRECISION_HINT": precision, "NUM_STREAMS": str(streams), "ENABLE_CPU_PINNING": False}
         compiled: list[Any] = []
-        compiling, idle = threading.Lock(), SimpleQueue[Any]()
+        idle: list[Any] = []
 
         def run(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            try:
-                request = idle.get_nowait()
-            except Empty:
-                with compiling:  # at the first use, since most callers need only one of the two
-                    compiled[:] = compiled or [core.compile_model(graph, "CPU", settings)]
-                request = compiled[0].create_infer_request()
-            request.start_async(pixels, share_inputs=True)
+            with _bindings:
+                # At the first use, since most callers need only one of the two.
+                compiled[:] = compiled or [core.compile_model(graph, "CPU", settings)]
+                request = idle.pop() if idle else compiled[0].create_infer_request()
+                request.start_async(pixels, share_inputs=True)
             request.wait()
-            boxes, scores = (request.get_tensor(name).data.copy() for name in ("boxes", "scores"))
-            idle.put(request)
+            with _bindings:
+                boxes, scores = (request.get_tensor(name).data.copy() for name in ("boxes", "scores"))
+                idle.append(request)
             return boxes, scores
 
         return run

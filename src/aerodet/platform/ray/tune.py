@@ -20,6 +20,8 @@ Advance = Callable[[int, int, OnTeam], float | None]
 # ASHA lets the best third pass each rung, so each rung is three times as far as the one before.
 REDUCTION = 3
 PRUNING_RUNGS = (1 / 6, 1 / 2, 1.0)
+LEAST_SCORE = 0.001
+"""Lower scores are noise, and count as equal."""
 RETRIES = 1
 
 
@@ -40,6 +42,7 @@ def run_trials(
         for rung in range(len(rungs)):
             if (score := advance(config["number"], rung, on_team)) is None:
                 return
+            score *= score >= LEAST_SCORE
             tune.report({"score": score, "spent": round(rungs[rung] / rungs[0]), "last": rung == len(rungs) - 1})
 
     logging.getLogger("ray.tune.analysis").setLevel(logging.ERROR)  # it would miss the metrics that MLflow has
@@ -105,7 +108,7 @@ class _Ends(tune.Callback):
         self.end(trial.config["number"], None)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        error = trial.get_error()
+        error = trial.get_pickled_error() or RuntimeError()
         cause = getattr(error, "cause", None) or error
         lines = str(cause).strip().splitlines() or ["its process died"]
         self.end(trial.config["number"], f"{type(cause).__name__}: {lines[0]}")
