@@ -52,6 +52,7 @@ def further(job, steps=2):
     wait_for(lambda: saved() >= goal)
 
 
+@pytest.mark.long
 def test_outages_and_a_killed_worker_change_nothing(home, visdrone_folder, tmp_path):
     if not shutil.which("minio"):
         pytest.skip("minio is not on PATH")

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_an_installed_package_runs_the_main_job(source, home, visdrone_folder, tmp_path):
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":

@@ -52,6 +52,7 @@ def test_a_killed_sweep_keeps_its_trials_and_ends_in_a_model(home, visdrone_fold
     assert aerodet_json("export", "scenes", "--out", home / "export")["images"] == 7  # the model keeps its data
 
 
+@pytest.mark.long
 def test_a_study_gives_a_table_with_mean_and_spread(home, visdrone_folder):
     options = ["--data", visdrone_folder, "--epochs", 1, "--seeds", 2, "--set", "width=0.125", "--set", "image_size=64"]
     shown = aerodet("study", "heads", *options).stdout

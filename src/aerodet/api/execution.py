@@ -55,8 +55,8 @@ def execute(run: Run) -> None:
         except AerodetError:
             raise
         except Exception as error:  # the store or MLflow has stayed away for longer than their clients wait
-            cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
-            raise AerodetError(f"The run was stopped ({cause}){local.full_disk}; {how_to_resume}.") from error
+            cause = local.full_disk or f" ({type(error).__name__}: {' '.join(str(error).split())[:300]})"
+            raise AerodetError(f"The run was stopped{cause}; {how_to_resume}.") from error
 
 
 def _follow(local: LocalRun) -> int | None:

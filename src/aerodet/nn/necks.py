@@ -47,20 +47,29 @@ class RepConv(Foldable):
         return nn.Sequential(wide, self.act)
 
 
-class PAN(nn.Module):
-    """YOLOv7's: down the pyramid and up again, joining maps side by side."""
+class TwoWay(nn.Module):
+    """The layers that lead into and out of a neck which goes down the pyramid and up again."""
 
     def __init__(self, inputs: Sequence[int], width: float) -> None:
         super().__init__()
         _, c3, c4, c5 = inputs
         c128, c256 = scaled(width, 128, 256)
-        self.widths = [2 * c128, 2 * c256, 2 * c5]
+        self.inner = [c128, c256, c5]
+        self.widths = [2 * channels for channels in self.inner]
         self.laterals = nn.ModuleList([Conv(c3, c128), Conv(c4, c256)])
         self.narrow = nn.ModuleList([Conv(c256, c128), Conv(c5, c256)])
+        self.outputs = nn.ModuleList(map(RepConv, self.inner, self.widths))
+
+
+class PAN(TwoWay):
+    """YOLOv7's, which joins maps side by side."""
+
+    def __init__(self, inputs: Sequence[int], width: float) -> None:
+        super().__init__(inputs, width)
+        c128, c256, c5 = self.inner
         self.top_down = nn.ModuleList([NeckELAN(2 * c128, c128), NeckELAN(2 * c256, c256)])
         self.down = nn.ModuleList([Down(c128, 2 * c128), Down(c256, 2 * c256)])
         self.bottom_up = nn.ModuleList([NeckELAN(2 * c128 + c256, c256), NeckELAN(2 * c256 + c5, c5)])
-        self.outputs = nn.ModuleList(map(RepConv, [c128, c256, c5], self.widths))
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
         _, c3, c4, c5 = maps
@@ -85,21 +94,16 @@ class WeightedSum(nn.Module):
         return self.mix(reduce(torch.add, (x * shares[index] for index, x in enumerate(maps))))
 
 
-class BiFPN(nn.Module):
+class BiFPN(TwoWay):
     """PAN's paths with weighted sums for joins, and a shortcut from the backbone into the way up."""
 
     def __init__(self, inputs: Sequence[int], width: float) -> None:
-        super().__init__()
-        _, c3, c4, c5 = inputs
-        c128, c256 = scaled(width, 128, 256)
-        self.widths = [2 * c128, 2 * c256, 2 * c5]
-        self.laterals = nn.ModuleList([Conv(c3, c128), Conv(c4, c256)])
-        self.narrow = nn.ModuleList([Conv(c256, c128), Conv(c5, c256)])
+        super().__init__(inputs, width)
+        c128, c256, c5 = self.inner
         self.top_down = nn.ModuleList([WeightedSum(2, c128), WeightedSum(2, c256)])
         self.down = nn.ModuleList(nn.Sequential(nn.MaxPool2d(2), Conv(*pair)) for pair in [(c128, c256), (c256, c5)])
-        self.shortcuts = nn.ModuleList([Conv(c4, c256), Conv(c5, c5)])
+        self.shortcuts = nn.ModuleList([Conv(inputs[2], c256), Conv(c5, c5)])
         self.bottom_up = nn.ModuleList([WeightedSum(3, c256), WeightedSum(2, c5)])
-        self.outputs = nn.ModuleList(map(RepConv, [c128, c256, c5], self.widths))
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
         _, c3, c4, c5 = maps

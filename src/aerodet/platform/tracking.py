@@ -1,5 +1,6 @@
 """Runs and metrics in MLflow. Every call names its run, so nothing depends on MLflow's active one."""
 
+import logging
 import os
 import re
 import socket
@@ -28,6 +29,9 @@ KUBEFLOW_TAG = "aerodet.kubeflow"
 MOST_RUNS = 50_000
 PROBE_SECONDS = 4
 DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
+
+# It prints a traceback for each error of the database, and then raises that error too.
+logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
 
 
 def metric_name(text: str) -> str:
