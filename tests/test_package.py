@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 import aerodet
@@ -37,3 +38,8 @@ def test_the_compiled_pipeline_is_current(tmp_path):
 
 def test_no_step_is_cached_by_its_arguments():
     assert {"enableCache: true" in file.read_text() for file in ROOT.glob("pipelines/*.yaml")} == {False}
+
+
+@pytest.mark.parametrize("package", ["api", "steps", "console"])
+def test_telemetry_is_off_before_any_module_that_could_load_mlflow(package):
+    assert "aerodet.platform" in modules_after(f"import aerodet.{package}")
