@@ -25,7 +25,8 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_parse(page):
     for file, heading in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
-        assert (target := page.parent / file if file else page).exists()
+        target = page.parent / file if file else page
+        assert target.exists()
         titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if heading else [""]
         assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
     for line in re.findall(r"^aerodet (.*)", "".join(blocks(page, "sh")), re.MULTILINE):
