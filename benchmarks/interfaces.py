@@ -26,6 +26,7 @@ import psutil
 import requests
 
 import aerodet
+from aerodet.inference.runtime import decode
 from aerodet.platform.processes import end_session
 from aerodet.platform.workspace import Workspace
 from benchmarks.common import hardware, markdown
@@ -92,7 +93,7 @@ class Bench:
         yield ["pull", "command", seconds(partial(command, "pull", "bench", "--out", self.model)), ""]
 
     def data_and_scores(self) -> Rows:
-        both = ["demo", self.data]
+        both = ["demo", str(self.data)]
         yield ["--help", "command", seconds(partial(command, "--help"), 5), ""]
         yield ["check", "command", *(seconds(partial(command, "check", data)) for data in both)]
         yield ["check", "Python", *(seconds(partial(aerodet.check, data)) for data in both)]
@@ -135,7 +136,7 @@ class Bench:
             yield ["predict", "console", seconds(partial(ask, "/models/bench/1/try", self.val[0].read_bytes()), 5), ""]
 
     def huge(self) -> Rows:
-        photo = cv2.imread(str(self.val[0]))
+        photo = decode(self.val[0].read_bytes())[..., ::-1]
         repeats = [-(-HUGE_SIDE // side) for side in photo.shape[:2]]
         cv2.imwrite(str(image := self.scratch / "huge.jpg"), np.tile(photo, (*repeats, 1))[:HUGE_SIDE, :HUGE_SIDE])
         writer = cv2.VideoWriter(
@@ -204,7 +205,7 @@ class Bench:
             tracker.log_params(run_id := tracker.start_run(f"run-{number}", "train"), params)
             tracker.client.set_terminated(run_id)
         for _ in range(VERSIONS):
-            tracker.client.create_model_version("bench", version.source, version.run_id, version.tags)
+            tracker.client.create_model_version("bench", str(version.source), version.run_id, version.tags)
         names = [("runs list", "command"), ("runs list", "Python"), *((f"page: {name}", "console") for name in pages)]
         for name, small, large in zip(names, few, column(), strict=True):
             yield [*name, small, large]
