@@ -17,7 +17,15 @@ from aerodet.config.request import Request
 from aerodet.steps.begin import begin
 from benchmarks.common import hardware, markdown
 
-STEP = "import sys; from aerodet.steps.prepare import Run, prepare; prepare(Run.at(sys.argv[1]))"
+# It starts and ends as the pipeline's executor does.
+STEP = """
+import sys
+from aerodet.platform.processes import collect_garbage_rarely, exit_now
+collect_garbage_rarely()
+from aerodet.steps.prepare import Run, prepare
+prepare(Run.at(sys.argv[1]))
+exit_now()
+"""
 
 
 def multiply(source: Path, target: Path, images: int) -> int:
