@@ -49,9 +49,9 @@ def plain_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float]:
     model = trainer.learner.model.to(memory_format=torch.contiguous_format)
     model.register_forward_pre_hook(lambda _, images: images[0].contiguous())
     images = torch.rand(train.batch, 3, train.crop, train.crop, device=DEVICE)
-    windows = [trainer.sampler.windows(range(train.batch))]
+    batch = [trainer.sampler.batch(range(train.batch))]
     return _seconds(lambda: model(images).square().mean().backward()), _seconds(
-        lambda: trainer.learner.step(windows, 0)
+        lambda: trainer.learner.step(batch, 0)
     )
 
 
@@ -65,13 +65,13 @@ def whole_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float, in
 def crowd_bytes(plan: Plan, data: Dataset, cache: Path) -> float:
     """How far the peak of memory rises when one crop of a usual batch holds thousands of boxes."""
     trainer = Trainer(plan, data, cache, Team(DEVICE), Reporter())
-    usual = trainer.sampler.windows(range(plan.detector.train.batch))
+    usual = trainer.sampler.batch(range(plan.detector.train.batch))
     corners = torch.rand(len(usual.boxes), CROWD, 2) * (plan.detector.train.crop - 20)
     labels = torch.full(corners.shape[:2], -1)
     labels[0] = 0
     peaks = []
-    for windows in (usual, usual, usual._replace(boxes=torch.cat([corners, corners + 20], -1), labels=labels)):
-        trainer.learner.step([windows], 0)
+    for batch in (usual, usual, usual._replace(boxes=torch.cat([corners, corners + 20], -1), labels=labels)):
+        trainer.learner.step([batch], 0)
         on_gpu = DEVICE.type == "cuda"
         peaks.append(torch.cuda.max_memory_allocated() if on_gpu else _peak_bytes())
     return peaks[2] - peaks[1]

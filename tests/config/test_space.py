@@ -24,9 +24,9 @@ def test_each_searched_key_changes_the_loss_or_the_network(name, key, small, tmp
         trainer = Trainer(
             plan_for(sweep.space.detector, small, fixed | company | {key: value}), small, tmp_path, Team(), Reporter()
         )
-        windows = [trainer.sampler.windows(range(2))]
+        batches = [trainer.sampler.batch(range(2))]
         for _ in range(1 + key.startswith("train.")):  # a rate shows only after an update
-            terms = trainer.learner.step(windows, 0)
+            terms = trainer.learner.step(batches, 0)
         losses.add(tuple(torch.stack(list(terms.values())).tolist()))
     assert len(losses) == len(values)
 

@@ -5,7 +5,6 @@ import torch.nn.functional as F
 
 from aerodet.config.schema import Training
 from aerodet.data.anchors import fit_anchors
-from aerodet.data.augment import augment
 from aerodet.data.cache import ImageCache
 from aerodet.data.sampler import Sampler
 from aerodet.inference.runtime import Sizing
@@ -24,12 +23,12 @@ LAYOUTS = [
 def batch(folder, settings, numbers=range(24)):
     settings = Training(**{"hsv": (0, 0, 0)} | settings)
     cache = ImageCache(painted_data(folder, BOXES, IGNORED).split("train"), Sizing(192, 4096, 1), folder)
-    return augment(Sampler(cache, settings, 192).windows(numbers), settings.crop, torch.device("cpu"))
+    return Sampler(cache, settings, 192).batch(numbers).on(torch.device("cpu"))
 
 
 def core(mask):
     """Without the rim, where resampling blends colours."""
-    return -F.max_pool2d(-mask.float(), 5, 1, 2) > 0
+    return -F.max_pool2d(F.pad(-mask.float(), [2] * 4), 5, 1) > 0
 
 
 @pytest.mark.parametrize("settings", LAYOUTS, ids=str)

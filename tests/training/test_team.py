@@ -26,9 +26,9 @@ def measure(team, data, folder):
             batches = []
             for first in (0, BATCH):
                 numbers = torch.arange(first, first + BATCH)[team.rank :: team.size]
-                batches.append(windows := trainer.sampler.windows(numbers.tolist()))
+                batches.append(batch := trainer.sampler.batch(numbers.tolist()))
                 if case != "all":
-                    windows.labels[(numbers - first) % 2 == 1] = -1
+                    batch.labels[(numbers - first) % 2 == 1] = -1
             trainer.learner.compute_gradients(batches)
             results[name, case] = torch.cat([p.grad.flatten() for p in trainer.learner.model.parameters()])
 

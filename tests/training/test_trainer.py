@@ -74,7 +74,7 @@ def test_reduced_precision_gives_about_the_same_loss(name, precision, small, tmp
     for each in ("fp32", precision):
         plan = plan_for(name, small, {"train.precision": each, "train.crop": 64, "train.batch": 8, "width": 0.06})
         trainer = trainer_for(plan, small, tmp_path)
-        losses.append(sum(trainer.learner.step([trainer.sampler.windows(range(8))], 0).values()).item())
+        losses.append(sum(trainer.learner.step([trainer.sampler.batch(range(8))], 0).values()).item())
         assert all(parameter.isfinite().all() for parameter in trainer.learner.model.parameters())
     assert losses[1] == pytest.approx(losses[0], rel=0.1)
 
@@ -113,7 +113,7 @@ class NoReadingBack(TorchDispatchMode):
 @pytest.mark.parametrize("name", DETECTORS)
 def test_a_step_never_reads_a_value_back(name, device, small, tmp_path):
     trainer = trainer_for(plan_for(name, small, {"train.mixup": 0.5}, device=device), small, tmp_path, device)
-    batches = [trainer.sampler.windows(range(4))]
+    batches = [trainer.sampler.batch(range(4))]
     with NoReadingBack():
         terms = trainer.learner.step(batches, 0)
     assert sum(terms.values()) > 0
@@ -127,6 +127,6 @@ def test_a_compiled_step_gives_the_eager_loss(device, small, tmp_path):
             plan_for("scout-n", small, {"train.compile": compile}, device=device), small, tmp_path, device
         )
         trainer.learner.steps = NORM_SETTLING_STEPS
-        steps = [trainer.learner.step([trainer.sampler.windows(range(n, n + 4))], 0) for n in range(3)]
+        steps = [trainer.learner.step([trainer.sampler.batch(range(n, n + 4))], 0) for n in range(3)]
         losses.append([sum(terms.values()).item() for terms in steps])
     assert losses[1] == pytest.approx(losses[0], rel=0.02)

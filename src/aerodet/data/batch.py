@@ -2,25 +2,8 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
-
-
-class Windows(NamedTuple):
-    """Square cuts of the cached images, not yet resized or coloured, with boxes that already match the finished crops.
-
-    The first `len(boxes)` windows become the crops. Any further ones are blended into them.
-    """
-
-    pixels: Tensor
-    """RGB bytes and the ignored regions as a fourth channel, (windows, side, side, 4)."""
-    transforms: Tensor
-    """For each window, the affine map from the crop to it, both running from -1 to 1: (windows, 2, 3)."""
-    colours: Tensor
-    """A matrix from RGB to RGB for each window, (windows, 3, 3)."""
-    blend_into: Tensor
-    blend_shares: Tensor
-    boxes: Tensor
-    labels: Tensor
 
 
 class Targets(NamedTuple):
@@ -30,3 +13,19 @@ class Targets(NamedTuple):
     """(batch, boxes), with -1 where a row is padding."""
     ignored: Tensor
     """Above zero on the pixels of ignored regions, (batch, 1, h, w)."""
+
+
+class Batch(NamedTuple):
+    """Finished crops and their targets. They stay bytes until they reach the device."""
+
+    pixels: Tensor
+    """RGB, (batch, crop, crop, 3)."""
+    boxes: Tensor
+    labels: Tensor
+    ignored: Tensor
+    """(batch, crop, crop)."""
+
+    def on(self, device: torch.device) -> tuple[Tensor, Targets]:
+        """Channels-last RGB in 0..1, (batch, 3, crop, crop), and the targets."""
+        pixels, boxes, labels, ignored = (tensor.to(device, non_blocking=True) for tensor in self)
+        return pixels.permute(0, 3, 1, 2).float().div_(255), Targets(boxes, labels, ignored[:, None].float())

@@ -1,4 +1,4 @@
-"""The host's half of a batch: every random choice, and plain copies out of the cache.
+"""Cuts training crops out of the cache, and zooms, flips, colours and blends them.
 
 A crop depends only on the seed and on its number. The position in the data is therefore one integer, and a batch is
 the same whatever the number of workers.
@@ -14,7 +14,7 @@ import torch
 
 from aerodet import boxes as geometry
 from aerodet.config.schema import Training
-from aerodet.data.batch import Windows
+from aerodet.data.batch import Batch
 from aerodet.data.cache import ImageCache
 from aerodet.data.layouts import Crops, Mosaics, Tile
 from aerodet.inference.runtime import PADDING_GREY
@@ -25,11 +25,10 @@ MIN_SIDE = 1.0
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
-class _Window(NamedTuple):
-    transform: np.ndarray
-    colour: np.ndarray
+class _Marks(NamedTuple):
     boxes: np.ndarray
     labels: np.ndarray
+    regions: np.ndarray
 
 
 class Sampler:
@@ -37,64 +36,70 @@ class Sampler:
         self.cache = cache
         self.settings = settings
         self.layout = Crops(cache, settings) if settings.layout == "crop" else Mosaics(cache, settings)
-        # Zoomed far out, a crop shows grey around a canvas of two images a side.
-        self.side = min(math.ceil(settings.crop / settings.scale[0]), max(2 * image_size, settings.crop))
+        # Zoomed far out, a crop shows grey around a window of two images a side.
+        self.widest = max(2 * image_size, settings.crop)
 
-    def windows(self, numbers: Sequence[int]) -> Windows:
-        rngs = [np.random.default_rng([self.settings.seed, number]) for number in numbers]
-        blend_into = [row for row, rng in enumerate(rngs) if rng.random() < self.settings.mixup]
-        shares = [rngs[row].beta(8, 8) for row in blend_into]
-        rows = [*range(len(rngs)), *blend_into]
+    def batch(self, numbers: Sequence[int]) -> Batch:
+        crops, marks = zip(*map(self._blended, numbers), strict=True)
+        pixels = np.stack(crops)
+        ignored = np.zeros(pixels.shape[:3], np.uint8)
+        boxes = np.tile(np.array([0, 0, 1, 1], np.float32), (len(marks), max(1, *(len(m.boxes) for m in marks)), 1))
+        labels = np.full(boxes.shape[:2], -1, np.int64)
+        for row, own in enumerate(marks):
+            boxes[row, : len(own.boxes)], labels[row, : len(own.boxes)] = own.boxes, own.labels
+            for x1, y1, x2, y2 in own.regions.clip(0).tolist():
+                ignored[row, int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)] = 1
+        return Batch(*map(torch.from_numpy, (pixels, boxes, labels, ignored)))
 
-        pixels = np.empty((len(rows), self.side, self.side, 4), np.uint8)
-        pixels.view(np.uint32)[:] = np.array([PADDING_GREY] * 3 + [0], np.uint8).view(np.uint32)
-        windows = [self._fill(canvas, rngs[row]) for canvas, row in zip(pixels, rows, strict=True)]
-        boxes, labels = _pad(windows, rows, len(rngs))
-        return Windows(
-            pixels=torch.from_numpy(pixels),
-            transforms=torch.from_numpy(np.array([window.transform for window in windows], np.float32)),
-            colours=torch.from_numpy(np.array([window.colour for window in windows], np.float32)),
-            blend_into=torch.tensor(blend_into, dtype=torch.int64),
-            blend_shares=torch.tensor(shares, dtype=torch.float32),
-            boxes=torch.from_numpy(boxes),
-            labels=torch.from_numpy(labels),
-        )
+    def _blended(self, number: int) -> tuple[np.ndarray, _Marks]:
+        rng = np.random.default_rng([self.settings.seed, number])
+        pixels, marks = self._crop(rng)
+        if rng.random() >= self.settings.mixup:
+            return pixels, marks
+        (other, others_marks), share = self._crop(rng), rng.beta(8, 8)
+        return cv2.addWeighted(pixels, 1 - share, other, share, 0), _joined([marks, others_marks])
 
-    def _fill(self, canvas: np.ndarray, rng: np.random.Generator) -> _Window:
+    def _crop(self, rng: np.random.Generator) -> tuple[np.ndarray, _Marks]:
         crop = self.settings.crop
         seen = round(crop / rng.uniform(*self.settings.scale))  # the crop's side, in cached pixels
-        side = min(seen, self.side)
-        pasted = [self._paste(canvas[:side, :side], tile) for tile in self.layout.tiles(rng, side)]
-        boxes, labels = (np.concatenate(parts) for parts in zip(*pasted, strict=True))
+        side = min(seen, self.widest)
+        window = np.full((side, side, 3), PADDING_GREY, np.uint8)
+        boxes, labels, regions = _joined([self._paste(window, tile) for tile in self.layout.tiles(rng, side)])
 
-        boxes = (boxes + (seen - side) / 2) * (crop / seen)
-        zoom, centre = seen / self.side, side / self.side - 1
-        flip = rng.random() < self.settings.flip
-        if flip:
-            boxes[:, [0, 2]] = crop - boxes[:, [2, 0]]
-        transform = np.array([[-zoom if flip else zoom, 0, centre], [0, zoom, centre]])
+        size = max(1, round(crop * side / seen))
+        before, after = (crop - size) // 2, (crop - size + 1) // 2
+        pixels = cv2.resize(window, (size, size), interpolation=cv2.INTER_LINEAR)
+        if after:
+            pixels = np.pad(pixels, [(before, after), (before, after), (0, 0)], constant_values=PADDING_GREY)
+        boxes, regions = (corners * (size / side) + before for corners in (boxes, regions))
+        if rng.random() < self.settings.flip:
+            pixels = cv2.flip(pixels, 1)
+            for corners in (boxes, regions):
+                corners[:, [0, 2]] = crop - corners[:, [2, 0]]
         large_enough = (geometry.sizes(boxes) >= MIN_SIDE).all(1)
-        return _Window(transform, _colour(rng, self.settings.hsv), boxes[large_enough], labels[large_enough])
+        marks = _Marks(boxes[large_enough], labels[large_enough], regions)
+        return cv2.transform(pixels, _colour(rng, self.settings.hsv)), marks
 
-    def _paste(self, canvas: np.ndarray, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        """Copy a tile in, mark its ignored regions, and return its boxes in the window with their labels."""
+    def _paste(self, window: np.ndarray, tile: Tile) -> _Marks:
+        """Copy a tile in, and return what is marked on it in the window's pixels."""
         image, sample = self.cache.image(tile.image), self.cache.samples[tile.image]
         extent = np.array([[tile.x, tile.y, tile.x + image.shape[1], tile.y + image.shape[0]]])
-        whole = (0, 0, len(canvas), len(canvas))
+        whole = (0, 0, len(window), len(window))
         left, top, right, bottom = shown = geometry.clip(geometry.clip(extent, tile.cell), whole)[0].astype(int)
         if left == right or top == bottom:
-            return sample.boxes[:0], sample.labels[:0]
-        cut = image[top - tile.y : bottom - tile.y, left - tile.x : right - tile.x]
-        cv2.mixChannels([cut], [canvas[top:bottom, left:right]], [0, 0, 1, 1, 2, 2])
+            return _Marks(sample.boxes[:0], sample.labels[:0], sample.boxes[:0])
+        window[top:bottom, left:right] = image[top - tile.y : bottom - tile.y, left - tile.x : right - tile.x]
 
         scale, corner = self.cache.scale(tile.image), (tile.x, tile.y) * 2
         boxes = geometry.clip(sample.boxes * scale + corner, extent[0])
         clipped = geometry.clip(boxes, shown)
         kept = geometry.areas(clipped) >= MIN_VISIBLE * geometry.areas(boxes)
         regions = np.concatenate([geometry.clip(sample.masked * scale + corner, shown), clipped[~kept]])
-        for x1, y1, x2, y2 in regions[geometry.areas(regions) > 0]:
-            canvas[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2), 3] = 255
-        return clipped[kept], sample.labels[kept]
+        return _Marks(clipped[kept], sample.labels[kept], regions[geometry.areas(regions) > 0])
+
+
+def _joined(parts: Sequence[_Marks]) -> _Marks:
+    return _Marks(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _colour(rng: np.random.Generator, hsv: tuple[float, float, float]) -> np.ndarray:
@@ -102,16 +107,3 @@ def _colour(rng: np.random.Generator, hsv: tuple[float, float, float]) -> np.nda
     hue, saturation, value = rng.uniform(-1, 1, 3) * hsv
     turn = cv2.Rodrigues(np.full(3, 2 * np.pi * hue / np.sqrt(3)))[0]  # about the grey axis
     return (1 + value) * ((1 + saturation) * np.eye(3) - saturation * LUMA) @ turn
-
-
-def _pad(windows: Sequence[_Window], rows: Sequence[int], batch: int) -> tuple[np.ndarray, np.ndarray]:
-    """Gather the windows' boxes by the crop that they end up in, padded to one length."""
-    counts = np.bincount(rows, [len(window.labels) for window in windows]).astype(int)
-    boxes = np.tile(np.array([0, 0, 1, 1], np.float32), (batch, max(counts.max(), 1), 1))
-    labels = np.full(boxes.shape[:2], -1, np.int64)
-    filled = np.zeros(batch, int)
-    for window, row in zip(windows, rows, strict=True):
-        place = slice(filled[row], filled[row] + len(window.labels))
-        boxes[row, place], labels[row, place] = window.boxes, window.labels
-        filled[row] = place.stop
-    return boxes, labels

@@ -11,7 +11,6 @@ import torch
 from torch import nn
 
 from aerodet.config.plan import Plan
-from aerodet.data.augment import augment
 from aerodet.data.cache import ImageCache
 from aerodet.data.sampler import Sampler
 from aerodet.inference.runtime import SIDE_MULTIPLE
@@ -41,7 +40,7 @@ def calibrated(model: Detector, plan: Plan, images: ImageCache, team: Team) -> D
     sampler = Sampler(images, plain, plan.image_size)
     own = range(team.rank, settings.calibration_batches, team.size)
     for batch in own:
-        model(augment(sampler.windows(range(batch * BATCH, (batch + 1) * BATCH)), crop, team.device)[0])
+        model(sampler.batch(range(batch * BATCH, (batch + 1) * BATCH)).on(team.device)[0])
 
     share = len(own) / settings.calibration_batches
     for norm in norms:

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from aerodet.config.plan import Plan
-from aerodet.data.augment import augment
-from aerodet.data.batch import Windows
+from aerodet.data.batch import Batch
 from aerodet.inference.folder import ModelFolder
 from aerodet.inference.pytorch import autocast
 from aerodet.losses.detection import DetectionLoss
@@ -56,7 +55,7 @@ class Learner:
         )
         self._norms = [module for module in self.model.modules() if isinstance(module, nn.BatchNorm2d)]
 
-    def step(self, batches: Sequence[Windows], progress: float) -> dict[str, Tensor]:
+    def step(self, batches: Sequence[Batch], progress: float) -> dict[str, Tensor]:
         """One update from this worker's share of each batch. Returns its part of each loss term."""
         set_rates(self.optimizers, self.settings, self.steps, progress)
         for norm in self._norms:
@@ -74,14 +73,14 @@ class Learner:
         self.average.update(self.steps)
         return terms
 
-    def compute_gradients(self, batches: Sequence[Windows]) -> dict[str, Tensor]:
+    def compute_gradients(self, batches: Sequence[Batch]) -> dict[str, Tensor]:
         self.model.zero_grad()
         # A compiled graph holds the momentum as a constant, so it takes over once that has settled.
         network = self._compiled if self.steps >= NORM_SETTLING_STEPS else self.replica
         mean: dict[str, Tensor] = {}
-        for windows in batches:
-            images, targets = augment(windows, self.settings.crop, self.team.device)
-            wait_for_more = self.team.size > 1 and windows is not batches[-1]
+        for batch in batches:
+            images, targets = batch.on(self.team.device)
+            wait_for_more = self.team.size > 1 and batch is not batches[-1]
             with self.replica.no_sync() if wait_for_more else nullcontext():  # type: ignore[operator]
                 with autocast(self.team.device, self.settings.precision):
                     raw = network(images)

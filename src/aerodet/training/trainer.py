@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from aerodet.config.plan import Plan
-from aerodet.data.batch import Windows
+from aerodet.data.batch import Batch
 from aerodet.data.cache import ImageCache
 from aerodet.data.dataset import Dataset
 from aerodet.data.sampler import Sampler
@@ -34,6 +34,7 @@ from aerodet.training.validation import validate, watched_images
 REPORT_SECONDS = (2.0, 60.0)
 """The time between reports grows with the run, so that its curves stay quick to load."""
 MOST_VALIDATIONS = 25
+GPU_SAMPLING_THREADS = 6
 CHECKPOINT_SHARE = 0.02
 """Checkpoints are spaced so that they take at most this share of the time."""
 
@@ -120,9 +121,9 @@ class Trainer:
         self._kept = self._kept or calibrated(self.learner.average.model, self.plan, self.sampler.cache, self.team)
         return self._kept
 
-    def _batches(self) -> Generator[list[Windows]]:
+    def _batches(self) -> Generator[list[Batch]]:
         """This worker's share of each step, cut a few steps ahead by other threads."""
-        threads = 4 if self.team.device.type == "cuda" else 1
+        threads = GPU_SAMPLING_THREADS if self.team.device.type == "cuda" else 1
         steps = count(self.learner.steps)
         with ThreadPoolExecutor(threads) as pool:
             ahead = deque(pool.submit(self._cut, next(steps)) for _ in range(threads))
@@ -133,15 +134,15 @@ class Trainer:
                 ahead.append(pool.submit(self._cut, next(steps)))
                 yield batches
 
-    def _cut(self, step: int) -> list[Windows]:
+    def _cut(self, step: int) -> list[Batch]:
         batch, first = self.plan.detector.train.batch, step * self.plan.crops_per_step
         batches = [
-            self.sampler.windows(range(start + self.team.rank, start + batch, self.team.size))
+            self.sampler.batch(range(start + self.team.rank, start + batch, self.team.size))
             for start in range(first, first + self.plan.crops_per_step, batch)
         ]
         if self.team.device.type == "cuda":
             with torch.cuda.device(self.team.device):
-                return [Windows(*(tensor.pin_memory() for tensor in windows)) for windows in batches]
+                return [Batch(*(tensor.pin_memory() for tensor in each)) for each in batches]
         return batches
 
     def _validation_is_due(self, before: Progress, now: Progress) -> bool:

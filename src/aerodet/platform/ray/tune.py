@@ -1,9 +1,11 @@
 """Runs numbered trials on Ray Tune, and stops the unpromising ones early."""
 
 import logging
+import pickle
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ray import tune
@@ -108,7 +110,9 @@ class _Ends(tune.Callback):
         self.end(trial.config["number"], None)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        error = trial.get_pickled_error() or RuntimeError()
+        # Not `get_pickled_error`, which reads a copy that Tune makes only now and then.
+        file = trial.pickled_error_file
+        error = pickle.loads(Path(file).read_bytes()) if file else RuntimeError()
         cause = getattr(error, "cause", None) or error
         lines = str(cause).strip().splitlines() or ["its process died"]
         self.end(trial.config["number"], f"{type(cause).__name__}: {lines[0]}")
