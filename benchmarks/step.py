@@ -50,9 +50,7 @@ def plain_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float]:
     model.register_forward_pre_hook(lambda _, images: images[0].contiguous())
     images = torch.rand(train.batch, 3, train.crop, train.crop, device=DEVICE)
     batch = [trainer.sampler.batch(range(train.batch))]
-    return _seconds(lambda: model(images).square().mean().backward()), _seconds(
-        lambda: trainer.learner.step(batch, 0)
-    )
+    return _seconds(lambda: model(images).square().mean().backward()), _seconds(lambda: trainer.learner.step(batch, 0))
 
 
 def whole_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float, int]:

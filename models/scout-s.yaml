@@ -16,4 +16,5 @@ loss:
   box: 4.0
   obj: 1.0
 
-nms_iou: 0.55
+nms_iou: 0.5
+vote: true

@@ -136,6 +136,7 @@ def ray_cluster(folder, start, settings, tmp_path_factory):
             exec {Path(sys.executable).with_name("ray")} start {role} --node-ip-address={address} --num-cpus=1 \\
                 --object-store-memory=100000000 --block"""
         node = start(f"ray-{number}", ["unshare", "--net", "--mount", "sh", "-ec", script], variables)
+        (folder / f"ray-{number}.pid").write_text(str(node.pid))
         own = Path("/proc/self/ns/net").readlink()
         wait_for(lambda node=node, own=own: Path(f"/proc/{node.pid}/ns/net").readlink() != own)
         run("ip", "link", "add", f"node{number}", "type", "veth", "peer", "name", "eth0", "netns", node.pid)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,12 +13,14 @@ import requests
 
 from aerodet.config.request import Request
 from aerodet.platform.launch.compiled import NAMES, for_cluster
+from aerodet.platform.processes import end_session
 from aerodet.platform.run import Failure, PreparedData
 from aerodet.platform.workspace import Workspace
 from aerodet.steps.begin import begin
 from aerodet.steps.job import Job
 from tests.cluster.operator import Operator
-from tests.helpers import aerodet, aerodet_json, wait_for
+from tests.helpers import aerodet, last_log, wait_for
+from tests.running import SAVING_EVERY_STEP, further, started, the_job
 
 pytestmark = pytest.mark.cluster
 
@@ -119,23 +122,20 @@ def test_a_retry_attaches_and_sigterm_deletes_the_job(job, kube, operator):
     assert job.workspace.tracker.client.get_run(job.run.id).info.status == "KILLED"
 
 
-def test_two_nodes_train_together_through_the_jobs_api(using, settings, ray_cluster, operator, visdrone_folder):
-    arguments = [
-        "run",
-        "--data",
-        visdrone_folder,
-        "--detectors",
-        "scout-n",
-        "--workers",
-        2,
-        "--epochs",
-        4,
-        "--set",
-        "width=0.25",
-    ]
+def test_two_nodes_train_together_through_the_jobs_api_and_one_is_lost(
+    using, settings, ray_cluster, operator, visdrone_folder, folder
+):
+    """It takes a node from the cluster, so it comes last."""
+    arguments = ["run", "--data", visdrone_folder, *SAVING_EVERY_STEP, "--workers", 2, "--epochs", 4]
     with using(settings | ray_cluster | {"AERODET_LAUNCHER": "jobs"}):
         assert "RAY_AUTH_TOKEN" in aerodet(*arguments, status=2, env=os.environ | {"RAY_AUTH_TOKEN": "wrong"}).stderr
-        result = aerodet_json(*arguments)
+        with started(*arguments, "--json") as process:
+            further(the_job("scenes"), 5)
+            end_session(int((folder / "ray-1.pid").read_text()))
+            printed, said = process.communicate(timeout=400)
+        assert process.returncode == 0, said + last_log()
+    assert re.search(r"resumed at step \d+, on 1 CPU worker", said)
+    result = json.loads(printed)
     assert result["champion"]["ap50"] > 0.3
     ours = [
         each

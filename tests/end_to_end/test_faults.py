@@ -4,10 +4,8 @@ import json
 import re
 import shutil
 import signal
-import subprocess
 import sys
 import time
-from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -15,63 +13,38 @@ import torch
 
 from aerodet.config.plan import Plan
 from aerodet.platform.processes import end_session
-from aerodet.platform.run import Run
+from aerodet.platform.ray.train import RESTARTS
 from aerodet.platform.workspace import Workspace
-from aerodet.steps.job import Job
 from aerodet.training.team import Team
 from aerodet.training.trainer import Reporter, Trainer
-from tests.helpers import COMMAND, aerodet, aerodet_json, last_log, processes_of, wait_for
+from tests.helpers import aerodet, aerodet_json, last_log, processes_of
+from tests.running import SAVING_EVERY_STEP, further, started, the_job
 
 pytestmark = pytest.mark.slow
 
-OPTIONS = ["--detectors", "scout-n", "--set", "width=0.25", "--set", "train.checkpoint_seconds=0"]
 OUTAGE_SECONDS = 30
 
 
-@contextmanager
-def started(*arguments):
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def the_job():
-    (tracked,) = wait_for(Workspace().tracker.runs)
-    return Job(Run(Workspace(), tracked.info.run_id), "scout-n")
-
-
-def further(job, steps=2):
-    """Waits until the training has saved so many more steps."""
-
-    def saved():
-        return int(max(job.store.keys(job.checkpoints_key), default="0" * 21)[-21:-12])
-
-    goal = saved() + steps
-    wait_for(lambda: saved() >= goal)
-
-
-@pytest.mark.long
-def test_outages_and_a_killed_worker_change_nothing(home, visdrone_folder, tmp_path):
+def test_outages_and_killed_workers_change_nothing(home, visdrone_folder, tmp_path):
     if not shutil.which("minio"):
         pytest.skip("minio is not on PATH")
     servers = Workspace().servers
     servers.up()
     try:
-        with started("run", "--data", visdrone_folder, *OPTIONS, "--epochs", 4) as process:
-            job = the_job()
+        with started("run", "--data", visdrone_folder, *SAVING_EVERY_STEP, "--epochs", 4) as process:
+            job = the_job("scenes")
             for name in ("minio", "mlflow"):
                 further(job)
                 end_session(json.loads((home / "servers/state.json").read_text())[name]["pid"])
                 time.sleep(OUTAGE_SECONDS)
                 servers.up()
-            further(job)
-            (worker,) = (
-                each for each in psutil.Process(process.pid).children(True) if "RayTrainWorker" in each.cmdline()[0]
-            )
-            threads = len(worker.cpu_affinity())
-            worker.kill()
+            for _ in range(RESTARTS + 1):  # more often than Ray itself restarts a team
+                further(job)
+                (worker,) = (
+                    each for each in psutil.Process(process.pid).children(True) if "RayTrainWorker" in each.cmdline()[0]
+                )
+                threads = len(worker.cpu_affinity())
+                worker.kill()
             assert process.wait(300) == 0, process.stderr.read() + last_log()
             assert "resumed at step" in process.stderr.read()
 
@@ -85,8 +58,8 @@ def test_outages_and_a_killed_worker_change_nothing(home, visdrone_folder, tmp_p
 
 
 def test_ctrl_c_a_torn_checkpoint_and_a_damaged_shard_are_got_over_on_other_workers(home, visdrone_folder):
-    with started("run", "--data", visdrone_folder, *OPTIONS, "--epochs", 4) as process:
-        further(job := the_job(), 5)
+    with started("run", "--data", visdrone_folder, *SAVING_EVERY_STEP, "--epochs", 4) as process:
+        further(job := the_job("scenes"), 5)
         process.send_signal(signal.SIGINT)
         assert "go on with `aerodet runs resume" in process.communicate()[1]
     assert not processes_of(home)
@@ -125,14 +98,13 @@ sys.exit(subprocess.run([*command, "runs", "resume", next(home.glob("store/runs/
 def test_a_full_disk_stops_the_run_and_it_resumes_once_there_is_room(home, visdrone_folder):
     home.mkdir()
     command = ["unshare", "--map-root-user", "--mount", sys.executable, "-c", FULL_DISK]
-    said = aerodet("run", "--data", visdrone_folder, *OPTIONS, "--epochs", 4, command=command).stderr
+    said = aerodet("run", "--data", visdrone_folder, *SAVING_EVERY_STEP, "--epochs", 4, command=command).stderr
     stopped, resumed = said.split("status 1\n")
     assert re.search("is full|No space left", stopped.splitlines()[-1]) and "Traceback" not in said
     assert "resumed at step" in resumed
     assert not processes_of(home)
 
 
-@pytest.mark.long
 def test_two_runs_at_once_both_finish(home, visdrone_folder):
     options = ["--data", visdrone_folder, "--detectors", "scout-n", "--epochs", 1, "--set", "width=0.25"]
     with started("run", *options) as first, started("run", *options, "--set", "train.lr=1e-5") as second:

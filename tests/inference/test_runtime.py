@@ -42,6 +42,31 @@ def test_suppression_stays_within_a_class():
     assert kept.scores.tolist() == pytest.approx([0.9, 0.7, 0.6])
 
 
+def voting(boxes, scores, confidence):
+    engine = Engine(lambda pixels: (np.array([boxes], np.float32), np.array([scores], np.float32)))
+    predictor = Predictor(engine, ["a", "b"], Sizing(128, 4096, 1), 0.5, max_detections=1000, vote=True)
+    return predictor(np.zeros((128, 128, 3), np.uint8), confidence)
+
+
+def test_boxes_that_agree_are_averaged_and_a_lone_one_loses_score():
+    boxes = [(10, 10, 30, 30), (12, 10, 32, 30), (8, 10, 28, 29), (10, 10, 30, 30), (10, 60, 30, 80)]
+    found = voting(boxes, [(0.9, 0), (0.6, 0), (0.2, 0), (0, 0.3), (0.8, 0)], 0.25)
+    weight = 0.6 / 0.9 * (18 / 22) ** 2  # the third scores too little to vote, and the fourth is of another class
+    shift = 2 * weight / (1 + weight)
+    np.testing.assert_allclose(found.boxes, [(10 + shift, 10, 30 + shift, 30), boxes[4]], rtol=1e-5)
+    np.testing.assert_allclose(found.scores, [0.9 * ((1 + weight) / 3) ** 0.5, 0.8 / 3**0.5], rtol=1e-5)
+
+
+@pytest.mark.parametrize("confidence", [0.1, 0.4, 1])
+def test_with_voting_a_higher_confidence_only_leaves_boxes_out(confidence):
+    rng = np.random.default_rng(0)
+    corners = rng.uniform(0, 100, (400, 2))
+    boxes, scores = np.hstack([corners, corners + rng.uniform(15, 25, (400, 2))]), rng.random((400, 2)) ** 3
+    every, fewer = voting(boxes, scores, 0), voting(boxes, scores, confidence)
+    assert len(every) > len(fewer)
+    np.testing.assert_allclose(fewer.boxes, every.boxes[every.scores >= confidence], rtol=1e-5)
+
+
 def finds_every_patch(pixels):
     stats = [cv2.connectedComponentsWithStats((tile[..., 0] > 200).astype(np.uint8))[2][1:] for tile in pixels]
     boxes = [np.hstack([each[:, :2], each[:, :2] + each[:, 2:4]]).astype(np.float32) for each in stats]
@@ -99,9 +124,8 @@ def test_a_jpeg_that_is_decoded_at_a_reduced_size_gives_the_boxes_of_its_upright
 
 
 def test_a_cut_off_file_and_one_past_the_limit_are_refused():
-    content = cv2.imencode(".jpg", np.random.default_rng(0).integers(255, size=(800, 800, 3), dtype=np.uint8))[
-        1
-    ].tobytes()
+    noise = np.random.default_rng(0).integers(255, size=(800, 800, 3), dtype=np.uint8)
+    content = cv2.imencode(".jpg", noise)[1].tobytes()
     with pytest.raises(ImageError, match="not a readable"):
         PREDICTOR(content[: len(content) // 2])
     with pytest.raises(ImageError, match="60,000×60,000 pixels"):

@@ -32,6 +32,7 @@ class Plan(Section):
             "classes": self.classes,
             "sizing": self.sizing(),
             "nms_iou": self.detector.nms_iou,
+            "vote": self.detector.vote,
             "max_detections": self.max_detections,
         }
 

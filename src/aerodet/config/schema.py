@@ -126,6 +126,7 @@ class DetectorConfig(Section):
     head: AnchorHead | PointHead = Field(discriminator="kind")
     loss: Loss
     nms_iou: float = Field(0.6, gt=0, le=1)
+    vote: bool = False
     train: Training = Training()
     paper: Paper | None = None
 

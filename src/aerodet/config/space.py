@@ -96,10 +96,9 @@ class Space(Section):
             raise UserError("The grid has too many points; search it with optuna or random.")
         seen = set()
         for values in product(*choices):
-            if (
-                text := repr(params := self.effective(dict(zip(self.parameters, values, strict=True)), base))
-            ) not in seen:
-                seen.add(text)
+            params = self.effective(dict(zip(self.parameters, values, strict=True)), base)
+            if repr(params) not in seen:
+                seen.add(repr(params))
                 yield params
 
     def check(self, base: DetectorConfig) -> None:

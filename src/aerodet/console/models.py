@@ -139,8 +139,7 @@ def _page(site: Site, shown: ModelVersion) -> Response:
 
 def _version(version: ModelVersion, aliases: list[str]) -> Version:
     tags, created = version.tags, datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
-    figures = (float(tags[name]) for name in ("ap", "ap50", "latency_ms"))
-    ap, ap50, latency = figures
+    ap, ap50, latency = (float(tags[name]) for name in ("ap", "ap50", "latency_ms"))
     return Version(
         int(version.version), tags["detector"], ap, ap50, latency, tags["pipeline_run"], created, aliases, tags
     )

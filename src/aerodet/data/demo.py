@@ -15,6 +15,7 @@ IMAGES = {"train": 160, "val": 32}
 WIDTH, HEIGHT = 384, 256
 SEED = 2019
 IGNORED = -1
+VEHICLE_SIZES = {"car": (19, 9), "bus": (36, 12), "boat": (26, 10)}
 
 Colour = tuple[int, int, int]  # blue, green, red, as OpenCV draws
 FIELDS: list[Colour] = [(70, 118, 84), (88, 132, 112), (96, 136, 150), (62, 100, 70)]
@@ -116,9 +117,7 @@ class _Scene:
     def _vehicle(self, kind: str, strip: tuple[np.ndarray, float], ground: np.ndarray, surface: Colour) -> None:
         middle, angle = strip
         centre = middle + _turn(np.array([self.rng.uniform(-170, 170), self.rng.choice([-9, 9])]), angle)
-        length, width = np.array({"car": (19, 9), "bus": (36, 12), "boat": (26, 10)}[kind]) * self.rng.uniform(
-            0.9, 1.15
-        )
+        length, width = np.multiply(VEHICLE_SIZES[kind], self.rng.uniform(0.9, 1.15))
         outline = _rectangle(centre, length, width, angle + np.pi * self.rng.integers(2))
         if kind == "boat":
             outline = _part(outline, [(0, 0), (0.6, 0), (1, 0.5), (0.6, 1), (0, 1)])

@@ -72,9 +72,8 @@ def sheet(pictures: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def jpeg(picture: np.ndarray, quality: int = 95) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
-        1
-    ].tobytes()
+    _, content = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return content.tobytes()
 
 
 def _colour(label: int) -> Colour:

@@ -22,6 +22,11 @@ def upsample(x: Tensor, factor: int = 2) -> Tensor:
     return F.interpolate(x, scale_factor=factor, mode="nearest")
 
 
+def spatial_mean(x: Tensor) -> Tensor:
+    """Of each map, (batch, channels, 1, 1). The gradient of `mean` is a whole tensor, and not channels-last."""
+    return x.sum((2, 3), keepdim=True) / (x.shape[2] * x.shape[3])
+
+
 def pool5(x: Tensor) -> Tensor:
     return F.max_pool2d(x, 5, stride=1, padding=2)
 

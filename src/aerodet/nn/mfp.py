@@ -3,12 +3,23 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aerodet.config.schema import PooledBackbone
 from aerodet.nn.involution import Involution
-from aerodet.nn.layers import Backbone, Conv, Residual, Stages, join, leaky_relu, pool_pyramid, scaled, upsample
+from aerodet.nn.layers import (
+    Backbone,
+    Conv,
+    Residual,
+    Stages,
+    join,
+    leaky_relu,
+    pool_pyramid,
+    scaled,
+    spatial_mean,
+    upsample,
+)
 
 
 class MIRB(nn.Module):
@@ -57,10 +68,10 @@ class CBAM(nn.Module):
         self.spatial_gate = Conv(2, 1, 7, act=nn.Sigmoid)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.permute(0, 2, 3, 1)  # as it lies in memory, or the gradients of the means would lie another way
-        x = x * torch.sigmoid(self.channel_gate(x.mean((1, 2))) + self.channel_gate(x.amax((1, 2))))[:, None, None]
-        gate = self.spatial_gate(torch.stack([x.amax(3), x.mean(3)], dim=1))
-        return (x * gate.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+        # These forms of the maximum keep its place. The gradient of `amax` searches the whole map for it.
+        pooled = spatial_mean(x), F.adaptive_max_pool2d(x, 1)
+        x = x * sum(self.channel_gate(each.flatten(1)) for each in pooled).sigmoid()[..., None, None]
+        return x * self.spatial_gate(join(x.max(1, keepdim=True).values, x.sum(1, keepdim=True) / x.shape[1]))
 
 
 class SPPF(nn.Module):

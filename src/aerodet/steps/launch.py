@@ -26,8 +26,8 @@ def launch(work: Callable[[str], None], folder: Job | Run) -> None:
     order = Order.model_validate({"work": work.__name__.removeprefix("run_"), "key": folder.key})
     if order.work in ("train", "search", "study"):
         order.workers = run.training.workers
-    if order.work != "train" and isinstance(run.request, Sweep | Study):
-        order.trials = run.request.trials * (order.work != "evaluate")
+    if order.work in ("search", "study") and isinstance(run.request, Sweep | Study):
+        order.trials = run.request.trials
 
     folder.remove(Crash)
     run.workspace.tracker.set_status(run.id, "RUNNING")  # an earlier attempt may have ended it

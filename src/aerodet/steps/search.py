@@ -10,7 +10,6 @@ from aerodet.config.detectors import as_written
 from aerodet.config.experiments import Sweep, Trial
 from aerodet.config.plan import Plan
 from aerodet.config.space import Params
-from aerodet.errors import AerodetError
 from aerodet.platform.ray.cluster import ray_session
 from aerodet.platform.run import BEST_FILE, TRIALS_FILE, Search
 from aerodet.steps.job import Job, TrialFolder, step
@@ -44,10 +43,7 @@ def run_search(job_key: str) -> None:
 
         trials = Trials(run, sweep, next_params).run_all()
     ranked = sorted(trials, key=lambda trial: trial.rank)
-    if (best := ranked[0]).ap is None:
-        raise AerodetError(f"No trial came to its end. Trial 0: {trials[0].error}")
-
-    config = sweep.config_of(best)
+    config = sweep.config_of(best := ranked[0])
     run.publish(BEST_FILE, yaml.safe_dump(as_written(config), sort_keys=False).encode())
     run.publish(TRIALS_FILE, render_sweep(sweep, run.require(Plan), ranked, importance(sweep.space, trials)).encode())
     _hand_over(TrialFolder(run, best.number), job, sweep)

@@ -7,7 +7,6 @@ from pathlib import Path
 from aerodet.config.experiments import Study, Trial
 from aerodet.config.plan import Plan
 from aerodet.config.space import Params
-from aerodet.errors import AerodetError
 from aerodet.platform.ray.cluster import ray_session
 from aerodet.platform.run import REPORT_FILE, Activity, Run, StudyResult, StudyRow
 from aerodet.platform.tracking import metric_name
@@ -48,8 +47,6 @@ def run_study(run_key: str) -> None:
         for row in asked.table.rows:
             data.split(row.split)  # a missing split is refused before any training
         trials = Trials(run, asked, describe).run_all()
-        if all(trial.ap is None for trial in trials):
-            raise AerodetError(f"No trial came to its end. Trial 0: {trials[0].error}")
         run.put(Activity(label="Timing the networks"))
         rows = on_one_worker(_rows, run.id, trials)
 

@@ -20,8 +20,19 @@ def train(job_key: str) -> None:
 
 def run_train(job_key: str) -> None:
     with ray_session():
+        from ray.train import TrainingFailedError
+
         from aerodet.platform.ray.shape import Shape
         from aerodet.platform.ray.train import run_on_team
         from aerodet.steps.worker import train_in_team
 
-        run_on_team(partial(train_in_team, job_key), Shape.fit(Job.at(job_key).run.training.workers))
+        job = Job.at(job_key)
+        shape = Shape.fit(job.run.training.workers)
+        # Over days, any number of machines can be lost. Only failing without getting further ends the training.
+        while True:
+            saved = job.store.keys(job.checkpoints_key)
+            try:
+                return run_on_team(partial(train_in_team, job_key), shape)
+            except TrainingFailedError:
+                if job.store.keys(job.checkpoints_key)[-1:] <= saved[-1:]:
+                    raise

@@ -6,6 +6,7 @@ from functools import partial
 
 from aerodet.config.experiments import Study, Sweep, Trial
 from aerodet.config.space import Params
+from aerodet.errors import AerodetError
 from aerodet.platform.ray.shape import Shape
 from aerodet.platform.ray.tune import PRUNING_RUNGS, run_trials
 from aerodet.platform.run import Activity, Run
@@ -34,6 +35,8 @@ class Trials:
         run_trials(request.trials, shape, rungs, prune, self._begin, partial(advance, self.run.id, rungs), self._end)
         if ended := sum(trial.state == "running" for trial in self.records) + request.trials - len(self.records):
             raise InterruptedError(f"Ray Tune stopped with {ended} trials to go")
+        if all(trial.ap is None for trial in self.records):
+            raise AerodetError(f"No trial came to its end. Trial 0: {self.records[0].error}")
         return self.records
 
     def _begin(self, number: int) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from .detections import Detections, suppress
+from .detections import VOTER_SHARE, Detections, suppress, vote
 from .engines import Engine, open_engine
 from .images import Image, Pixels, opened, pad, resize
 from .tiles import Sizing, Tile, stitch
@@ -23,6 +23,7 @@ Outcome = TypeVar("Outcome")
 CARD_FILE = "model.json"
 DEFAULT_CONFIDENCE = 0.25
 CANDIDATES_PER_DETECTION = 10
+LEAST_SIDE = 0.01
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Predictor:
     nms_iou: float
     max_detections: int
     """In each tile."""
+    vote: bool = False
     confidence: float = DEFAULT_CONFIDENCE
 
     @classmethod
@@ -106,14 +108,17 @@ class Predictor:
     def _best(self, boxes: np.ndarray, scores: np.ndarray, size: tuple[int, int], confidence: float) -> Detections:
         """The best pairs of a box and a class that survive NMS. A box may come with several classes."""
         flat = scores.ravel()
-        best = np.flatnonzero(flat >= confidence)
+        best = np.flatnonzero(flat >= confidence * (VOTER_SHARE if self.vote else 1))
         most = CANDIDATES_PER_DETECTION * self.max_detections
         if len(best) > most:
             best = np.sort(best[np.argpartition(flat[best], -most)[-most:]])
         rows, labels = np.divmod(best, scores.shape[1])
         corners = boxes[rows].clip(0, size * 2)
-        visible = (corners[:, 2:] > corners[:, :2]).all(1)
-        return suppress(Detections(corners, flat[best], labels)[visible], self.nms_iou)[: self.max_detections]
+        candidates = Detections(corners, flat[best], labels)[(corners[:, 2:] - corners[:, :2] > LEAST_SIDE).all(1)]
+        kept = suppress(candidates[candidates.scores >= confidence], self.nms_iou)[: self.max_detections]
+        if self.vote:
+            kept = vote(kept, candidates)
+        return kept[kept.scores >= confidence]
 
 
 def _shape(tile: Tile) -> tuple[int, int]:

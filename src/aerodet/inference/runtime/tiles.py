@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .detections import Detections, best_first, suppress
+from .detections import Detections, area, best_first, common, suppress
 from .images import SIDE_MULTIPLE, fitted_size
 
 LEAST_TILE = 1536
@@ -94,10 +94,10 @@ def _mended(found: Detections, sources: Sequence[Tile]) -> Detections:
     cut = (inner & (np.abs(boxes - views) < CUT_WITHIN)).any(1)
     for part in np.flatnonzero(cut)[np.argsort(-scores[cut], kind="stable")]:
         while alive[part]:
-            both = _common(views, views[part])
-            own, theirs = _common(both, boxes[part]), _common(both, boxes)
-            shared = _area(_common(own, theirs))
-            agreement = shared / np.maximum(_area(own) + _area(theirs) - shared, 1)
+            both = common(views, views[part])
+            own, theirs = common(both, boxes[part]), common(both, boxes)
+            shared = area(common(own, theirs))
+            agreement = shared / np.maximum(area(own) + area(theirs) - shared, 1)
             # Only a tile that sees something more can add to it.
             agreement *= alive & (found.labels == found.labels[part]) & (both != views).any(1)
             if agreement[other := agreement.argmax()] < 0.5:
@@ -109,13 +109,5 @@ def _mended(found: Detections, sources: Sequence[Tile]) -> Detections:
     return Detections(boxes, scores, found.labels)[alive]
 
 
-def _common(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.hstack([np.maximum(boxes[:, :2], others[..., :2]), np.minimum(boxes[:, 2:], others[..., 2:])])
-
-
 def _around(boxes: np.ndarray) -> np.ndarray:
     return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
-
-
-def _area(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2:] - boxes[:, :2]).clip(min=0).prod(1)
