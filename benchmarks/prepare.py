@@ -17,7 +17,7 @@ from aerodet.config.request import Request
 from aerodet.steps.begin import begin
 from benchmarks.common import hardware, markdown
 
-# It starts and ends as the pipeline's executor does.
+# It collects garbage and ends as a pipeline's step does, but pays for its own imports.
 STEP = """
 import sys
 from aerodet.platform.processes import collect_garbage_rarely, exit_now

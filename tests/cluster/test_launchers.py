@@ -26,12 +26,10 @@ pytestmark = pytest.mark.cluster
 
 # As pods do, each step gets a workspace of its own.
 PIPELINE = """
-import json, pathlib, sys
-from aerodet.platform.launch import runner
-plain = runner._use_interpreter
-runner._use_interpreter = lambda *given: [
-    "sh", "-c", f'AERODET_HOME=$(mktemp -d -p "{sys.argv[1]}") exec "$@"', "-", *plain(*given)
-]
+import json, pathlib, sys, tempfile
+from aerodet.platform.launch import executor, runner
+plain = executor.run_step
+executor.run_step = lambda command, own: plain(command, own | {"AERODET_HOME": tempfile.mkdtemp(dir=sys.argv[1])})
 runner.execute_pipeline("train", pathlib.Path(sys.argv[1]), json.loads(sys.argv[2]))
 """
 TRAIN_STEP = [sys.executable, "-c", "import sys; from aerodet.steps.train import train; train(sys.argv[1])"]

@@ -20,6 +20,7 @@ from aerodet.evaluation.predictions import predict_samples
 from aerodet.evaluation.results import read_results
 from aerodet.inference.export import write_model
 from aerodet.inference.folder import ModelFolder
+from aerodet.inference.runtime.engines import MOST_SHAPES, open_engine
 from aerodet.platform.processes import end_session
 from aerodet.platform.workspace import Workspace
 from aerodet.training.team import Team
@@ -98,6 +99,14 @@ def test_a_result_does_not_depend_on_its_company(model, images, engine, name):
     others = [np.zeros((50, 900, 3), np.uint8), *files[::-1]]
     for file, found in zip(files, list(predictor.stream([*others, *files]))[len(others) :], strict=True):
         assert found.boxes.tolist() == predictor(file).boxes.tolist()
+
+
+def test_the_graphs_for_usual_shapes_agree_with_the_general_one(model):
+    general, usual = (open_engine(model / "model.onnx", "openvino-fp32", side).network for side in (0, 256))
+    for height in [*range(32, 32 * (MOST_SHAPES + 2), 32), 32]:  # the first comes again after it was dropped
+        pixels = np.random.default_rng(height).integers(256, size=(1, height, 256, 3), dtype=np.uint8)
+        for ours, expected in zip(usual(pixels), general(pixels), strict=True):
+            np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("format", ["onnx", "openvino", "int8"])

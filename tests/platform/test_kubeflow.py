@@ -1,6 +1,7 @@
 """The real kfp client against a stand-in for the REST API, since Kubeflow's backend cannot run without a cluster."""
 
 import json
+import subprocess
 import threading
 import uuid
 from email import message_from_bytes
@@ -8,13 +9,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+import requests
 import yaml
 
 import aerodet as api
 from aerodet.api.cluster import submit
 from aerodet.config.experiments import Sweep
+from aerodet.config.request import Request
+from aerodet.steps.begin import begin
 from aerodet.steps.forms import request_of
-from tests.helpers import aerodet, aerodet_json
+from tests.helpers import COMMAND, aerodet, aerodet_json
 
 TOKEN, PROFILE = "a-token", "a-profile"
 
@@ -146,3 +150,28 @@ def test_mistakes_are_named_before_anything_is_submitted(backend, tmp_path):
     backend.server_close()
     with pytest.raises(api.UserError, match="does not answer"):
         api.runs(host=backend.host.url)
+
+
+def test_the_console_submits_to_its_host_and_shows_the_run_once_it_has_begun(backend, using, servers):
+    backend.state = "PENDING"
+    api.upload("team/aerodet:1", backend.host)
+    command = [*COMMAND, "ui", "--port=0", *backend.options]
+    with using(servers), subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as console:
+        try:
+            root, token = console.stdout.readline().split()[-1].split("/?token=")
+            (browser := requests.Session()).headers["Authorization"] = f"Bearer {token}"
+            form = {"data": "demo", "detectors": "scout-n", "epochs": "2", "action": "start"}
+            queued = browser.post(f"{root}/new/train", form)
+            ((kubeflow_run, remote),) = backend.runs.items()
+            assert remote["runtime_config"]["parameters"]["epochs"] == 2
+            assert backend.host.link(kubeflow_run) in queued.text
+
+            run = begin(Request.checked("demo"))  # as its first pod does
+            run.workspace.tracker.tie_to_kubeflow(run.id, kubeflow_run)
+            assert browser.get(queued.url).url == f"{root}/runs/{run.id}"
+            assert "cancelled" in browser.post(f"{root}/runs/{run.id}/cancel").text
+            assert remote["state"] == "CANCELED"
+            browser.post(f"{root}/runs/{run.id}/resume").raise_for_status()
+            assert list(backend.runs.values())[-1]["runtime_config"]["parameters"] == {"resume_run_id": run.id}
+        finally:
+            console.terminate()

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aerodet.config.schema import ElanBackbone
-from aerodet.nn.layers import Backbone, Conv, Stages, chain, join, pool5, pool_pyramid, scaled
+from aerodet.nn.layers import Backbone, Conv, Stages, chain, join, pool5, pool_pyramid, scaled, spatial_mean
 
 
 class ELAN(nn.Module):
@@ -71,7 +71,8 @@ class SIEM(nn.Module):
         logits = self.attend(fused).float()
         dims = (2, 3) if self.spatial else (1,)
         weights = (logits - logits.detach().amax(dims, keepdim=True)).exp()
-        product = fused * (weights / weights.mean(dims, keepdim=True))
+        mean = spatial_mean(weights) if self.spatial else weights.mean(1, keepdim=True)
+        product = fused * (weights * mean.reciprocal())  # the gradient of a division takes several passes
         if fused.dtype == torch.float16:  # a weight can reach H·W, which is past fp16's range
             product = product.clamp(-1e4, 1e4)
         return self.transform(product) + fused + pool5(x) + x

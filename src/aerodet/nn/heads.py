@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from aerodet.config.schema import AnchorHead
-from aerodet.nn.layers import Conv, Foldable, join, relu, scaled
+from aerodet.nn.layers import Conv, Foldable, dense, join, relu, scaled
 
 ANCHORS = 3
 
@@ -152,7 +152,7 @@ class PartialShuffle(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         first, second = x.split(self.half_width, dim=1)
-        convolved, passed = (half.split(self.half_width // 2, dim=1) for half in (self.conv(first), second))
+        convolved, passed = (half.split(self.half_width // 2, dim=1) for half in (self.conv(dense(first)), second))
         return join(convolved[0], passed[0], convolved[1], passed[1])
 
 

@@ -113,5 +113,10 @@ class Stages(Backbone):
         return chain(images, self.stages)
 
 
+def dense(part: Tensor) -> Tensor:
+    """A slice of the channels as a map of its own. Each layer that reads the slice would otherwise copy it."""
+    return part.contiguous(memory_format=torch.channels_last)
+
+
 def join(*maps: Tensor) -> Tensor:
     return torch.cat(maps, dim=1)

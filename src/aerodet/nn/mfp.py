@@ -13,6 +13,7 @@ from aerodet.nn.layers import (
     Conv,
     Residual,
     Stages,
+    dense,
     join,
     leaky_relu,
     pool_pyramid,
@@ -39,7 +40,8 @@ class MIRB(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         first, *rest = x.split(self.quarter, dim=1)
-        return join(*accumulate((path(part) for path, part in zip(self.paths, rest, strict=True)), initial=first))
+        results = (path(dense(part)) for path, part in zip(self.paths, rest, strict=True))
+        return join(*accumulate(results, initial=first))
 
 
 class C3(nn.Module):

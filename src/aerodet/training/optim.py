@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -17,6 +18,8 @@ ADAM_LR_SHARE = 0.25
 PRETRAINED_LR_SHARE = 0.025
 FLAT_SHARE = 0.3
 CPU_BLOCK_ROWS = 128
+CPU_STACK_WEIGHTS = 2**19
+"""So many stay in the cache through a whole update."""
 
 
 class Muon(torch.optim.Optimizer):
@@ -34,28 +37,35 @@ class Muon(torch.optim.Optimizer):
         for weight in weights:
             by_shape[weight.shape].append(weight)
             self.state[weight]["momentum"] = torch.zeros_like(weight)
-        self.alike = list(by_shape.values())
+        self.stacks: list[list[Tensor]] = []
+        for alike in by_shape.values():
+            count = max(1, CPU_STACK_WEIGHTS // alike[0].numel()) if team.device.type == "cpu" else len(alike)
+            self.stacks += [alike[first : first + count] for first in range(0, len(alike), count)]
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        stacks, dealt = [], 0
-        for weights in self.alike:
-            gradients: Any = [weight.grad for weight in weights]
-            momenta = [self.state[weight]["momentum"] for weight in weights]
-            torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
-            ahead = torch._foreach_lerp(gradients, momenta, group["momentum"])
-            stack = torch.zeros(len(weights), *weights[0].permute(0, 2, 3, 1).shape, device=self.team.device)
-            own = slice((self.team.rank - dealt) % self.team.size, None, self.team.size)
-            if ahead[own]:
-                matrices = torch.stack([update.permute(0, 2, 3, 1).flatten(1) for update in ahead[own]])  # as they lie
-                stack.flatten(2)[own] = orthogonalise(self._blocks(matrices.to(self.dtype))).reshape(matrices.shape)
-            stacks.append(stack)
-            dealt += len(weights)
-        for weights, stack in zip(self.alike, stacks, strict=True):
-            updates = self.team.total(stack).permute(0, 1, 4, 2, 3).unbind()
+        dealt = accumulate(map(len, self.stacks), initial=0)
+        shares = map(self._own_updates, self.stacks, dealt)
+        # Workers first do all their own, or they would take turns.
+        for weights, share in zip(self.stacks, list(shares) if self.team.size > 1 else shares, strict=True):
+            updates = self.team.total(share).permute(0, 1, 4, 2, 3).unbind()
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
             torch._foreach_add_(weights, updates, alpha=-group["lr"])
+
+    def _own_updates(self, weights: list[Tensor], dealt: int) -> Tensor:
+        """Stacked and channels-last, with zeros for the other workers' weights. `dealt` weights came before."""
+        momentum = self.param_groups[0]["momentum"]
+        gradients: Any = [weight.grad for weight in weights]
+        momenta = [self.state[weight]["momentum"] for weight in weights]
+        torch._foreach_lerp_(momenta, gradients, 1 - momentum)
+        ahead = torch._foreach_lerp(gradients, momenta, momentum)
+        stack = torch.zeros(len(weights), *weights[0].permute(0, 2, 3, 1).shape, device=self.team.device)
+        own = slice((self.team.rank - dealt) % self.team.size, None, self.team.size)
+        if ahead[own]:
+            matrices = torch.stack([update.permute(0, 2, 3, 1).flatten(1) for update in ahead[own]])  # as they lie
+            stack.flatten(2)[own] = orthogonalise(self._blocks(matrices.to(self.dtype))).reshape(matrices.shape)
+        return stack
 
     def _blocks(self, matrices: Tensor) -> Tensor:
         """The cost for each weight grows with the rows, so a CPU takes a large matrix some rows at a time."""

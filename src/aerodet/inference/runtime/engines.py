@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 ENGINES = ("cuda", "openvino", "openvino-fp32", "onnxruntime")
 MOST_STREAMS = 8
 """Each holds an image's activations."""
+MOST_SHAPES = 6
 
 # OpenVINO's bindings set themselves up at their first calls, and two threads in that at once can deadlock.
 _bindings = threading.Lock()
@@ -33,13 +35,16 @@ class Engine(NamedTuple):
     """Tiles in one pass."""
 
 
-def open_engine(graph: Path, choice: str | None = None) -> Engine:
-    """Without a choice: OpenVINO if it is installed, else ONNX Runtime. `cuda` takes ONNX Runtime's build for GPUs."""
+def open_engine(graph: Path, choice: str | None = None, usual_side: int = 0) -> Engine:
+    """Without a choice: OpenVINO if it is installed, else ONNX Runtime. `cuda` takes ONNX Runtime's build for GPUs.
+
+    Images with the long side `usual_side` come in few shapes, so OpenVINO compiles a quicker graph for each.
+    """
     choice = choice or ("openvino" if find_spec("openvino") else "onnxruntime")
     if choice not in ENGINES:
         raise ValueError(f"there is no engine {choice!r}; choose from {', '.join(ENGINES)}")
     if choice.startswith("openvino"):
-        return _openvino(graph, exact=choice.endswith("fp32"))
+        return _openvino(graph, usual_side, exact=choice.endswith("fp32"))
     if graph.suffix != ".onnx":
         raise ValueError("this export runs only on OpenVINO")
     return _onnxruntime(graph, "CUDA" if choice == "cuda" else "CPU")
@@ -60,7 +65,7 @@ def import_onnxruntime() -> Any:
     return onnxruntime
 
 
-def _openvino(graph: Path, exact: bool) -> Engine:
+def _openvino(graph: Path, usual_side: int, exact: bool) -> Engine:
     core = import_openvino().Core()
     precision = "bf16" if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") and not exact else "f32"
     cores = len(os.sched_getaffinity(0))
@@ -68,14 +73,21 @@ def _openvino(graph: Path, exact: bool) -> Engine:
 
     def network(streams: int) -> Network:
         settings = {"INFERENCE_PRECISION_HINT": precision, "NUM_STREAMS": str(streams), "ENABLE_CPU_PINNING": False}
-        compiled: list[Any] = []
-        idle: list[Any] = []
+
+        @lru_cache(MOST_SHAPES)
+        def compiled_for(shape: tuple[int, ...] | None) -> tuple[Any, list[Any]]:
+            """With a list for its idle requests."""
+            model = core.read_model(graph)
+            if shape:
+                model.reshape(list(shape))
+            return core.compile_model(model, "CPU", settings), []
 
         def run(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            # The shape alone decides, since the two kinds of graph round differently.
+            usual = len(pixels) == 1 and max(pixels.shape) == usual_side
             with _bindings:
-                # At the first use, since most callers need only one of the two.
-                compiled[:] = compiled or [core.compile_model(graph, "CPU", settings)]
-                request = idle.pop() if idle else compiled[0].create_infer_request()
+                compiled, idle = compiled_for(pixels.shape if usual else None)
+                request = idle.pop() if idle else compiled.create_infer_request()
                 request.start_async(pixels, share_inputs=True)
             request.wait()
             with _bindings:

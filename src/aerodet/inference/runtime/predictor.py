@@ -24,6 +24,8 @@ CARD_FILE = "model.json"
 DEFAULT_CONFIDENCE = 0.25
 CANDIDATES_PER_DETECTION = 10
 LEAST_SIDE = 0.01
+LIGHT_GFLOPS = 50
+"""A heavier network gains nothing from a graph for each shape, and would need much memory for them."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Predictor:
     def from_folder(cls, folder: str | Path, engine: str | Engine | None = None) -> Self:
         card = json.loads(Path(folder, CARD_FILE).read_bytes())
         if not isinstance(engine, Engine):
-            engine = open_engine(Path(folder, card["graph"]), engine or os.environ.get("AERODET_ENGINE"))
+            usual_side = card["predictor"]["sizing"]["image_size"] if card["gflops"] < LIGHT_GFLOPS else 0
+            engine = open_engine(Path(folder, card["graph"]), engine or os.environ.get("AERODET_ENGINE"), usual_side)
         return cls.of(engine, card["predictor"])
 
     def __call__(self, image: Image, confidence: float | None = None) -> Detections:

@@ -1,7 +1,6 @@
 """The process that `LocalRun` starts: it waits its turn, starts Ray once, and hands the compiled YAML to kfp.local."""
 
 import os
-import shlex
 import shutil
 import sys
 import threading
@@ -13,8 +12,10 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 from kfp import components, local
-from kfp.local import subprocess_task_handler
+from kfp.local.status import Status
+from kfp.local.subprocess_task_handler import SubprocessTaskHandler
 
+from aerodet.platform.launch import executor
 from aerodet.platform.launch.compiled import documents
 from aerodet.platform.launch.here import grace_seconds
 from aerodet.platform.launch.order import chosen_launcher
@@ -26,7 +27,7 @@ from aerodet.platform.workspace import Workspace
 
 def execute_pipeline(name: str, scratch: Path, inputs: dict[str, Any]) -> None:
     warnings.filterwarnings("ignore", module="kfp.local")  # of the settings that are meant for pods
-    subprocess_task_handler.replace_python_executable = _use_interpreter
+    SubprocessTaskHandler.run = _run_task
     local.init(
         local.SubprocessRunner(use_venv=False),
         pipeline_root=str(scratch / "outputs"),
@@ -41,12 +42,9 @@ def execute_pipeline(name: str, scratch: Path, inputs: dict[str, Any]) -> None:
     components.load_component_from_text(yaml.safe_dump(spec))(**inputs)
 
 
-def _use_interpreter(command: list[str], python: str) -> list[str]:
+def _run_task(task: SubprocessTaskHandler) -> Status:
     """kfp's own version also rewrites `python3` inside inputs, and breaks on a path with a space."""
-    inputs_start = command.index("--executor_input")
-    executor = f"{shlex.quote(python)} -m aerodet.platform.launch.executor"
-    program = [part.replace("python3 -m kfp.dsl.executor_main", executor) for part in command[:inputs_start]]
-    return program + command[inputs_start:]
+    return Status.SUCCESS if executor.run_step(task.full_command, task.env_vars) else Status.FAILURE
 
 
 def _die_with_parent(scratch: Path) -> None:
@@ -68,6 +66,7 @@ def main(run_id: str, scratch: Path) -> None:
         run.put(Activity(label="Waiting"))
         turn.acquire()
     run.put(Activity(label="Starting"))
+    executor.warm_up()
     with ray_session() if run.pipeline != "evaluate" and chosen_launcher() == "here" else nullcontext():
         execute_pipeline(run.pipeline, scratch, {"resume_run_id": run_id})
         exit_now()  # the parent ends Ray with the rest of the session
