@@ -117,7 +117,7 @@ def plain_aligned_loss(case):
                     numbers = case.raw[image, index]
                     score = (numbers[4].sigmoid() * numbers[5:].softmax(0)[case.targets.labels[image, box]]).item()
                     options.append((score**0.5 * (1 - loss.item() / 2) ** 8, overlap.item(), index, box, loss))
-            claims += sorted(options, reverse=True)[:4]
+            claims += sorted(options, reverse=True)[:9]
         won = [claim for claim in claims if claim[1] == max(other[1] for other in claims if other[2] == claim[2])]
         for fitness, _, index, box, loss in won:
             own = [claim for claim in won if claim[3] == box]

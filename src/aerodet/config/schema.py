@@ -79,7 +79,7 @@ class Training(Section):
     optimizer: Literal["muon", "sgd"] = "muon"
     lr: PositiveFloat = 0.01
     momentum: float = Field(0.9, gt=0, lt=1)
-    weight_decay: NonNegativeFloat = 0.05
+    weight_decay: NonNegativeFloat = 0.1
     schedule: Literal["linear", "cosine"] = "linear"
     final_lr: Share = 0.01
     warmup_steps: int = Field(20, ge=0)

@@ -29,8 +29,8 @@ class Crops:
         labels = np.concatenate([sample.labels for sample in cache.samples])
         self.first_objects = counts.cumsum() - counts
         self.image_of = np.repeat(np.arange(len(counts)), counts)
-        # Rare classes and sparse images are drawn more often than their share of the objects.
-        self.odds = np.cumsum(1 / np.sqrt(np.bincount(labels)[labels] * counts[self.image_of]))
+        # Rare classes are favoured, and a crowded image is drawn hardly more often than another: scenes teach more.
+        self.odds = np.cumsum(np.bincount(labels)[labels] ** -0.5 * counts[self.image_of] ** -0.9)
 
     def tiles(self, rng: np.random.Generator, side: int) -> Iterator[Tile]:
         if rng.random() < self.focus:

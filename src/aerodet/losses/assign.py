@@ -16,7 +16,7 @@ from aerodet.nn.heads import Head
 
 OTA_TOP = 10
 OTA_PAIRS_AT_ONCE = 2**22
-ALIGNED_TOP = 4
+ALIGNED_TOP = 9
 
 
 class Matches(NamedTuple):
@@ -84,7 +84,7 @@ def ota(head: Head, grid: Grid, raw: Tensor, boxes: Tensor, labels: Tensor) -> M
 
 
 def aligned(head: Head, grid: Grid, raw: Tensor, boxes: Tensor, labels: Tensor) -> Matches:
-    """Each box takes the four cells near its centre that classify and place it best. A weight is a target score."""
+    """Each box takes up to nine cells near its centre that classify and place it best. A weight is a target score."""
     around = torch.cartesian_prod(*[torch.arange(-1, 2, device=boxes.device)] * 2)
     centre = grid.centres(boxes)
     cells = centre.floor() + around

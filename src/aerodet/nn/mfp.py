@@ -71,8 +71,10 @@ class CBAM(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # These forms of the maximum keep its place. The gradient of `amax` searches the whole map for it.
-        pooled = spatial_mean(x), F.adaptive_max_pool2d(x, 1)
-        x = x * sum(self.channel_gate(each.flatten(1)) for each in pooled).sigmoid()[..., None, None]
+        of_mean, of_max = (
+            self.channel_gate(each.flatten(1)) for each in (spatial_mean(x), F.adaptive_max_pool2d(x, 1))
+        )
+        x = x * (of_mean + of_max).sigmoid()[..., None, None]
         return x * self.spatial_gate(join(x.max(1, keepdim=True).values, x.sum(1, keepdim=True) / x.shape[1]))
 
 

@@ -147,10 +147,10 @@ def _fast(
         worthwhile = 2 * muon_gflops / (3 * cost.gflops) * 640**2
         crops = max(min(max(batch_pixels, worthwhile), 2 * 640**2) / crop**2, 4)
 
-    strength = float(np.clip(math.log(max(epochs, 1) / 4) / math.log(25), 0, 1))  # 0 up to 4 epochs, 1 from 100
+    strength = float(np.clip(math.log(max(epochs, 1)) / math.log(30), 0, 1))  # 0 up to 1 epoch, 1 from 30
     deep = config.backbone.kind == "elan"
     return {
-        "lr": round(float(np.clip(0.022 * scale**-0.15, 0.01, 0.025)), 4),
+        "lr": round(float(np.clip(0.021 * scale**-0.2, 0.008, 0.025)), 4),
         "crop": crop,
         "batch": workers * math.ceil(crops / workers),
         "scale": (round(0.8 - 0.3 * strength, 2), round(1.25 + 0.35 * strength, 2)),

@@ -37,13 +37,12 @@ def run_on_team(work: Work, shape: Shape) -> None:
         one_machine = ADDRESS_VARIABLE in os.environ
         # A team that has a cluster to itself goes on without a lost node, and grows again when one joins.
         elastic = not one_machine and shape.teams == 1 and shape.workers > 1
+        workers: Any = (1, shape.workers) if elastic else shape.workers
         TorchTrainer(
             start,
             torch_config=_OneMachineConfig(backend, folder=scratch) if one_machine else TorchConfig(backend),
             scaling_config=ray.train.ScalingConfig(
-                num_workers=(1, shape.workers) if elastic else shape.workers,
-                use_gpu=bool(shape.gpus),
-                resources_per_worker=shape.resources,
+                num_workers=workers, use_gpu=bool(shape.gpus), resources_per_worker=shape.resources
             ),
             run_config=ray.train.RunConfig(
                 name=f"train-{uuid.uuid4().hex[:8]}",
