@@ -33,6 +33,8 @@ from benchmarks.common import hardware, markdown
 
 Rows = Iterator[list[str]]
 
+SCOUT = ["--detectors", "scout-n"]
+BRIEFLY = 0.05
 COPIES = 5
 RUNS, VERSIONS = 1000, 200
 HUGE_SIDE, FRAMES = 20_000, 10_000
@@ -72,6 +74,7 @@ def console() -> Iterator[Callable[..., Any]]:
 class Bench:
     def __init__(self, data: Path, scratch: Path) -> None:
         self.data, self.scratch, self.model = data, scratch, scratch / "model"
+        self.both = ["demo", str(data)]
         self.val = sorted(data.glob("*val/images/*"))
         (many := scratch / "many").mkdir()
         self.many = [
@@ -79,22 +82,33 @@ class Bench:
         ]
 
     def run(self) -> Rows:
-        began = time.perf_counter()
-        command("run", "--data", self.data, "--detectors", "scout-n", "--minutes", 1, "--name", "bench")
-        whole, workspace = time.perf_counter() - began, Workspace()
-        scored = seconds(lambda: aerodet.evaluate(self.data, model="bench"))
-        ap50 = float(workspace.registry.find("bench").tags["ap50"])
-        yield [
-            "run, scout-n for 1 minute",
-            "command",
-            "",
-            f"{whole:.0f} s to {100 * ap50:.1f} AP50; scoring alone {scored}",
-        ]
+        whole = seconds(partial(command, "run", "--data", self.data, *SCOUT, "--minutes", 1, "--name", "bench"))
+        ap50 = float(Workspace().registry.find("bench").tags["ap50"])
+        yield ["run, scout-n for 1 minute", "command", "", f"{whole}, to {100 * ap50:.1f} AP50"]
         yield ["pull", "command", seconds(partial(command, "pull", "bench", "--out", self.model)), ""]
 
+    def pipelines(self) -> Rows:
+        """With next to no training, so that the time is the pipeline's own."""
+
+        def by_console() -> None:
+            form = {"data": "demo", "detectors": "scout-n", "minutes": BRIEFLY, "action": "start"}
+            ask("/new/train", form)
+            aerodet.follow(aerodet.runs()[0].run_id)
+
+        name = f"run, scout-n for {60 * BRIEFLY:g} s"
+        yield [name, "Python", seconds(partial(aerodet.run, "demo", detectors="scout-n", minutes=BRIEFLY)), ""]
+        with console() as ask:
+            yield [name, "console", seconds(by_console), ""]
+        table = "{title: two, detector: scout-n, rows: [{name: a}, {name: b, settings: {loss.iou: ciou}}]}"
+        for words in (["tune", "scout", "--trials", 2], ["study", table, "--seeds", 1]):
+            times = (seconds(partial(command, *words, "--data", data, "--minutes", BRIEFLY)) for data in self.both)
+            yield [f"{words[0]}, 2 trials of {60 * BRIEFLY:g} s", "command", *times]
+
     def data_and_scores(self) -> Rows:
-        both = ["demo", str(self.data)]
+        both = self.both
         yield ["--help", "command", seconds(partial(command, "--help"), 5), ""]
+        yield ["models", "command", seconds(partial(command, "models", "scout-n")), seconds(partial(command, "models"))]
+        yield ["compile", "command", seconds(partial(command, "compile", "--image=a:1", "--out", self.scratch)), ""]
         yield ["check", "command", *(seconds(partial(command, "check", data)) for data in both)]
         yield ["check", "Python", *(seconds(partial(aerodet.check, data)) for data in both)]
         with console() as ask:
@@ -195,10 +209,16 @@ class Bench:
         pages = {"runs": "/", "a run": f"/runs/{version.tags['pipeline_run']}", "models": "/models"}
         pages |= {"a model": "/models/bench", "new run": "/new/train", "new sweep": "/new/sweep"}
 
+        chores = {"runs list": aerodet.runs, "promote bench/1": partial(aerodet.promote, "bench/1"), "gc": aerodet.gc}
+
         def column() -> list[str]:
             with console() as ask:
                 shown = [seconds(partial(ask, path), 5) for path in pages.values()]
-            return [seconds(partial(command, "runs", "list")), seconds(aerodet.runs), *shown]
+                shown += [seconds(partial(ask, "/models/bench/1/download"))]
+                shown += [seconds(partial(ask, "/models/bench/1/promote", {"unpin": "1"}))]
+            for words, call in chores.items():
+                shown += [seconds(partial(command, *words.split())), seconds(call)]
+            return shown
 
         few, params = column(), tracker.client.get_run(version.tags["pipeline_run"]).data.params
         for number in range(RUNS):
@@ -206,13 +226,14 @@ class Bench:
             tracker.client.set_terminated(run_id)
         for _ in range(VERSIONS):
             tracker.client.create_model_version("bench", str(version.source), version.run_id, version.tags)
-        names = [("runs list", "command"), ("runs list", "Python"), *((f"page: {name}", "console") for name in pages)]
+        names = [(name, "console") for name in [*(f"page: {page}" for page in pages), "pull", "promote"]]
+        names += [(words.removesuffix(" bench/1"), face) for words in chores for face in ("command", "Python")]
         for name, small, large in zip(names, few, column(), strict=True):
             yield [*name, small, large]
 
 
 def main() -> None:
-    parts = ["data_and_scores", "predict", "huge", "serve", "history"]
+    parts = ["data_and_scores", "predict", "huge", "serve", "history", "pipelines"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
