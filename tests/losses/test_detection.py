@@ -108,10 +108,7 @@ def plain_aligned_loss(case):
                     continue
                 for dx, dy in [(dx, dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1)]:
                     index = case.index(level, int(centre[0] / stride) + dx, int(centre[1] / stride) + dy)
-                    if (
-                        index is None
-                        or ((case.priors[index, :2] - centre).abs() > (size / 2).clamp(min=0.75 * stride)).any()
-                    ):
+                    if index is None:
                         continue
                     loss, overlap = box_loss("giou", case.predicted[image, index], corners, IMAGE_SIZE)
                     numbers = case.raw[image, index]

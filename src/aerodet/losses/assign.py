@@ -84,18 +84,16 @@ def ota(head: Head, grid: Grid, raw: Tensor, boxes: Tensor, labels: Tensor) -> M
 
 
 def aligned(head: Head, grid: Grid, raw: Tensor, boxes: Tensor, labels: Tensor) -> Matches:
-    """Each box takes up to nine cells near its centre that classify and place it best. A weight is a target score."""
+    """Each box takes the nine cells near its centre that classify and place it best. A weight is a target score."""
     around = torch.cartesian_prod(*[torch.arange(-1, 2, device=boxes.device)] * 2)
-    centre = grid.centres(boxes)
-    cells = centre.floor() + around
-    index, exists = grid.locate(cells)
+    # Cells beside a tiny box count too. With fewer cells than a large one, it would be learnt much later.
+    index, exists = grid.locate(grid.centres(boxes).floor() + around)
 
     size = (boxes[..., 2:] - boxes[..., :2])[..., None, None, :] / grid.strides[:, None, None]
-    near = ((cells + 0.5 - centre).abs() <= (size / 2).clamp(min=0.75)).all(-1)
     extent = size.prod(-1).sqrt()
     finest, coarsest = (grid.strides[:, None] == grid.level_strides[end] for end in (0, -1))
     on_level = ((extent >= 1.25) | finest) & ((extent <= 8) | coarsest)
-    valid = (exists & near & on_level).flatten(2) & (labels >= 0)[..., None]
+    valid = (exists & on_level).flatten(2) & (labels >= 0)[..., None]
     index = index.flatten(2)
 
     raw = pick(raw, index)
