@@ -1,7 +1,9 @@
 """Starts a run in the background, and watches it, for tests that break something meanwhile."""
 
+import signal
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 
 from aerodet.platform.run import Run
 from aerodet.platform.workspace import Workspace
@@ -14,7 +16,9 @@ SAVING_EVERY_STEP = ["--detectors", "scout-n", "--set", "width=0.25", "--set", "
 @contextmanager
 def started(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes) as process:
+    # Tests that a shell started in the background ignore Ctrl-C, and would pass that on.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], preexec_fn=heed_ctrl_c, **pipes) as process:
         try:
             yield process
         finally:
