@@ -27,14 +27,15 @@ SECONDS = 4
 
 def images_a_second(predictor: Predictor, files: Sequence[Path]) -> float:
     """Over about `SECONDS`, on images spread through the set."""
-    began = time.perf_counter()
-    list(predictor.stream(files[:3], CONFIDENCE))
-    count = max(6, round(3 * SECONDS / (time.perf_counter() - began)))
-    chosen = list(islice(cycle(files[:: max(1, len(files) // count)]), count))
-    list(predictor.stream(chosen[:6], CONFIDENCE))
-    began = time.perf_counter()
-    list(predictor.stream(chosen, CONFIDENCE))
-    return count / (time.perf_counter() - began)
+
+    def rate(count: int) -> float:
+        chosen = list(islice(cycle(files[:: max(1, len(files) // count)]), count))
+        began = time.perf_counter()
+        list(predictor.stream(chosen, CONFIDENCE))
+        return count / (time.perf_counter() - began)
+
+    rate(2)  # compiles the graph
+    return rate(max(4, 2 * round(rate(2) * SECONDS / 2)))
 
 
 def predictors(model: ModelFolder, source: str, scratch: Path, int8: bool) -> Iterator[tuple[str, Predictor]]:

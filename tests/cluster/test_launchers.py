@@ -120,6 +120,16 @@ def test_a_retry_attaches_and_sigterm_deletes_the_job(job, kube, operator):
     assert job.workspace.tracker.client.get_run(job.run.id).info.status == "KILLED"
 
 
+def test_a_sweep_spreads_its_trials_over_the_nodes(using, settings, ray_cluster, visdrone_folder):
+    options = ["--trials", 2, "--no-prune", "--epochs", 1, "--set", "width=0.25", "--name", "swept"]
+    with using(settings | ray_cluster | {"AERODET_LAUNCHER": "jobs"}):
+        done = aerodet("tune", "scout", "--data", visdrone_folder, *options, "--json")
+        result = json.loads(done.stdout)
+        assert Workspace().registry.find("swept").tags["pipeline_run"] == result["run_id"]
+    assert "2 at a time" in done.stderr
+    assert [trial["state"] for trial in result["trials"]] == ["finished"] * 2
+
+
 def test_two_nodes_train_together_through_the_jobs_api_and_one_is_lost(
     using, settings, ray_cluster, operator, visdrone_folder, folder
 ):

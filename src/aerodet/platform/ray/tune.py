@@ -70,7 +70,14 @@ def run_trials(
         ).fit()
 
 
-class _Numbers(Searcher):
+class _Unsaved:
+    """Tune pickles its parts, for a resume that is not used here. These hold clients, which cannot be pickled."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+class _Numbers(_Unsaved, Searcher):
     """Tune gets only a trial's number. Its settings are in the store, which also outlives a killed sweep."""
 
     def __init__(self, begin: Callable[[int], None]) -> None:
@@ -102,7 +109,7 @@ class _Pruner(ASHAScheduler):
         return self.CONTINUE if trial.config["number"] == 0 or result.get("last") else decision
 
 
-class _Ends(tune.Callback):
+class _Ends(_Unsaved, tune.Callback):
     def __init__(self, end: Callable[[int, str | None], None]) -> None:
         self.end = end
 
