@@ -209,7 +209,11 @@ class Bench:
         pages = {"runs": "/", "a run": f"/runs/{version.tags['pipeline_run']}", "models": "/models"}
         pages |= {"a model": "/models/bench", "new run": "/new/train", "new sweep": "/new/sweep"}
 
-        chores = {"runs list": aerodet.runs, "promote bench/1": partial(aerodet.promote, "bench/1"), "gc": aerodet.gc}
+        chores: dict[str, Callable[[], object]] = {
+            "runs list": aerodet.runs,
+            "promote bench/1": partial(aerodet.promote, "bench/1"),
+            "gc": aerodet.gc,
+        }
 
         def column() -> list[str]:
             with console() as ask:

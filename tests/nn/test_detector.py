@@ -1,10 +1,13 @@
+import onnx
 import pytest
 import torch
 
 from aerodet.config.detectors import load_detector
+from aerodet.inference.conversion import to_int8
+from aerodet.inference.draw import jpeg
 from aerodet.inference.export import export_onnx
 from aerodet.inference.pytorch import torch_engine
-from aerodet.inference.runtime import open_engine
+from aerodet.inference.runtime import Sizing, open_engine
 from aerodet.nn.cost import measure_cost
 from aerodet.nn.detector import Detector, fold
 from tests.helpers import DETECTORS
@@ -81,3 +84,14 @@ def test_the_onnx_graph_agrees_at_another_batch_and_size(detector, tmp_path):
         boxes, scores = open_engine(tmp_path / "graph.onnx", engine).network(pixels)
         torch.testing.assert_close(boxes, expected_boxes, atol=0.3, rtol=1e-3)
         torch.testing.assert_close(scores, expected_scores, atol=1e-4, rtol=1e-2)
+
+
+def test_int8_leaves_siems_weighted_map_in_floats(tmp_path):
+    export_onnx(Detector(load_detector("mfefnet", {"width": 0.25}), classes=3), tmp_path / "graph.onnx")
+    image = jpeg(torch.randint(256, (64, 64, 3), dtype=torch.uint8).numpy())
+    to_int8(tmp_path / "graph.onnx", tmp_path / "int8.onnx", [image], Sizing(64, 4096, 1))
+    nodes = onnx.load(tmp_path / "int8.onnx").graph.node
+    restored = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
+    for layer, quantised in [("/transform/", False), ("/attend/", True)]:
+        convolutions = [node for node in nodes if node.op_type == "Conv" and layer in node.name]
+        assert {node.input[0] in restored for node in convolutions} == {quantised}

@@ -39,6 +39,8 @@ def to_int8(graph: Path, target: Path, images: Iterable[bytes], sizing: Sizing) 
         for node in model.graph.node
         if node.op_type == "Conv" and node.input[1] in shapes and min(shapes[node.input[1]][:2]) >= 16
     ]
+    # What SIEM's softmax has weighted spans a range that 8 bits cannot hold.
+    dense = [name for name in dense if "/transform/" not in name]
     options = {"OpTypesToExcludeOutputQuantization": ["Conv"], "QuantizeBias": False, "CalibMovingAverage": True}
     logging.disable(logging.WARNING)  # its advice is for the author of this call
     try:
