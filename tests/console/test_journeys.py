@@ -87,6 +87,18 @@ def test_launch_a_sweep_and_see_it_ranked(console, page, visdrone_folder):
         expect(page.get_by_role("heading", name="Parallel coordinates")).to_be_visible()
 
 
+def test_a_form_that_is_filled_in_before_its_script_arrives_is_checked(console, page):
+    with console() as url:
+        page.goto(url)
+        held = []
+        page.route("**/console.js", lambda route: held.append(route), times=1)
+        with page.expect_request("**/console.js"):
+            page.get_by_role("link", name="New sweep").click()
+        page.get_by_label("Space").select_option("gamma")
+        held[0].continue_()
+        expect(page.get_by_label("loss.gamma from")).to_have_value("0", timeout=30_000)
+
+
 def test_cancel_a_run_and_resume_it(console, page, visdrone_folder):
     with console() as url:
         page.goto(url)

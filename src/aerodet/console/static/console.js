@@ -28,15 +28,23 @@ async function keepFresh() {
 }
 
 function checkAsTheUserTypes(form) {
+  const fields = (each) => new URLSearchParams(new FormData(each));
   let latest = 0;
-  form.addEventListener("change", async () => {
+
+  async function check() {
     const mine = ++latest;
-    const page = await fetchPage({ method: "POST", body: new URLSearchParams(new FormData(form)) });
+    const page = await fetchPage({ method: "POST", body: fields(form) });
     if (mine !== latest) return;
     const [ranges, fresh] = [document, page].map((each) => each.getElementById("ranges"));
     if (ranges && ranges.dataset.space !== fresh.dataset.space) ranges.replaceWith(fresh);
     adopt(page);
-  });
+  }
+
+  form.addEventListener("change", check);
+  // The user may have been quicker than this script.
+  const served = form.cloneNode(true);
+  served.reset();
+  if (fields(served).toString() !== fields(form).toString()) check();
 }
 
 function tryIt(section) {
@@ -90,6 +98,7 @@ function tryIt(section) {
     event.preventDefault();
     send(event.dataTransfer.files[0]);
   });
+  send(chooser.files[0]);
 }
 
 setTimeout(keepFresh, REFRESH_MS);
