@@ -47,8 +47,10 @@ def test_a_killed_sweep_keeps_its_trials_and_ends_in_a_model(home, visdrone_fold
         child = children[f"trial {trials[lr]['number']}"]
         assert (child.info.status, child.data.tags["aerodet.trial"]) == (status, trials[lr]["state"])
 
+    Workspace().store.write("predictions/a-run/some-data.parquet", b"from a contest")
     assert aerodet_json("gc")["freed"] is False and list(home.glob("store/runs/**/step-*"))
     assert aerodet_json("gc", "--yes")["freed"] and not list(home.glob("store/runs/**/step-*"))
+    assert not list(home.glob("store/predictions/**/*.parquet"))
     assert aerodet_json("export", "scenes", "--out", home / "export")["images"] == 7  # the model keeps its data
 
 

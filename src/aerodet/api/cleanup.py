@@ -76,6 +76,8 @@ def _garbage(workspace: Workspace) -> list[Garbage]:
     for key, size in store.sizes("data").items():
         if (hash := key.split("/")[1]) not in needed and hash not in pushed:
             sizes[f"data/{hash}", "prepared data of no model, no unfinished run and no push"] += size
+    for size in store.sizes("predictions").values():
+        sizes["predictions", "earlier champions' predictions, which are made again when needed"] += size
     found = [Garbage(place=place, what=what, bytes=size) for (place, what), size in sizes.items()]
     return [*found, *_cached(workspace.cache)]
 
