@@ -8,17 +8,16 @@ import base64
 import json
 import os
 import shutil
-import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -30,45 +29,17 @@ from aerodet.inference.runtime import decode
 from aerodet.platform.processes import end_session
 from aerodet.platform.workspace import Workspace
 from benchmarks.common import hardware, markdown
+from benchmarks.faces import command, console, seconds
+from tests.kubeflow import stand_in
 
 Rows = Iterator[list[str]]
 
 SCOUT = ["--detectors", "scout-n"]
 BRIEFLY = 0.05
-COPIES = 5
+FEW, COPIES = 8, 5
 RUNS, VERSIONS = 1000, 200
 HUGE_SIDE, FRAMES = 20_000, 10_000
 CLIENTS, SERVING_SECONDS = 8, 60
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> str:
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return f"{statistics.median(times):.2f} s"
-
-
-def command(*arguments: object) -> float:
-    """Returns its peak of memory in MB."""
-    # A child starts with its parent's peak on record, so a small process stands between.
-    between = "import os, sys; _, status, use = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0); "
-    between += "print(use.ru_maxrss); sys.exit(bool(status))"
-    words = [sys.executable, "-S", "-c", between, sys.executable, "-m", "aerodet", *map(str, arguments)]
-    return int(subprocess.check_output(words).split()[-1]) * 1024 / 1e6
-
-
-@contextmanager
-def console() -> Iterator[Callable[..., Any]]:
-    with subprocess.Popen([sys.executable, "-m", "aerodet", "ui", "--port=0"], stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        root, token = process.stdout.readline().decode().split()[-1].split("/?token=")
-        ask = partial(requests.request, headers={"Authorization": f"Bearer {token}"})
-        try:
-            yield lambda path, body=None: ask("POST" if body else "GET", root + path, data=body).raise_for_status()
-        finally:
-            process.terminate()
 
 
 class Bench:
@@ -76,53 +47,97 @@ class Bench:
         self.data, self.scratch, self.model = data, scratch, scratch / "model"
         self.both = ["demo", str(data)]
         self.val = sorted(data.glob("*val/images/*"))
+        self.few = scratch / "few"
+        for split in data.glob("*/images"):
+            for image in sorted(split.iterdir())[:FEW]:
+                for file in (image, split.parent / "annotations" / f"{image.stem}.txt"):
+                    (copy := self.few / file.relative_to(data)).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(file, copy)
         (many := scratch / "many").mkdir()
         self.many = [
             Path(shutil.copy(file, many / f"{copy}-{file.name}")) for copy in range(COPIES) for file in self.val
         ]
 
+    def out(self) -> str:
+        return tempfile.mkdtemp(dir=self.scratch)
+
     def run(self) -> Rows:
         whole = seconds(partial(command, "run", "--data", self.data, *SCOUT, "--minutes", 1, "--name", "bench"))
         ap50 = float(Workspace().registry.find("bench").tags["ap50"])
         yield ["run, scout-n for 1 minute", "command", "", f"{whole}, to {100 * ap50:.1f} AP50"]
-        yield ["pull", "command", seconds(partial(command, "pull", "bench", "--out", self.model)), ""]
+        aerodet.pull("bench", self.model)
 
     def pipelines(self) -> Rows:
         """With next to no training, so that the time is the pipeline's own."""
-
-        def by_console() -> None:
-            form = {"data": "demo", "detectors": "scout-n", "minutes": BRIEFLY, "action": "start"}
-            ask("/new/train", form)
-            aerodet.follow(aerodet.runs()[0].run_id)
-
-        name = f"run, scout-n for {60 * BRIEFLY:g} s"
-        yield [name, "Python", seconds(partial(aerodet.run, "demo", detectors="scout-n", minutes=BRIEFLY)), ""]
-        with console() as ask:
-            yield [name, "console", seconds(by_console), ""]
         table = "{title: two, detector: scout-n, rows: [{name: a}, {name: b, settings: {loss.iou: ciou}}]}"
-        for words in (["tune", "scout", "--trials", 2], ["study", table, "--seeds", 1]):
-            times = (seconds(partial(command, *words, "--data", data, "--minutes", BRIEFLY)) for data in self.both)
-            yield [f"{words[0]}, 2 trials of {60 * BRIEFLY:g} s", "command", *times]
+        features: dict[str, tuple[str, list[str], dict[str, Any], dict[str, Any]]] = {
+            "run": ("train", [], {"detectors": "scout-n"}, {}),
+            "tune": ("sweep", ["scout"], {"trials": 2}, {"space": "scout"}),
+            "study": ("study", [table], {"seeds": 1}, {"own_study": table}),
+        }
+
+        def by_command(data: str) -> None:
+            command(feature, *subject, "--data", data, *(f"--{key}={value}" for key, value in options.items()))
+
+        def by_python(data: str) -> None:
+            getattr(aerodet, feature)(*subject, data, **options)
+
+        def by_console(data: str) -> None:
+            page = ask(f"/new/{pipeline}", options | fields | {"data": data, "action": "start"})
+            aerodet.follow(page.url.rpartition("/")[2])
+
+        with console() as ask:
+            for feature in features:
+                pipeline, subject, options, fields = features[feature]
+                options["minutes"] = BRIEFLY
+                for face, call in {"command": by_command, "Python": by_python, "console": by_console}.items():
+                    yield [feature, face, *(seconds(partial(call, data)) for data in self.both)]
+
+    def chores(self) -> Rows:
+        yield ["--help", "command", seconds(partial(command, "--help"), 5), ""]
+        yield ["models", "command", *(seconds(partial(command, "models", *name)) for name in (["scout-n"], []))]
+        yield ["models", "Python", *(seconds(partial(aerodet.models, name)) for name in ("scout-n", None))]
+        yield ["compile", "command", seconds(partial(command, "compile", "--image=a:1", "--out", self.scratch)), ""]
+        yield ["compile", "Python", seconds(partial(aerodet.compile, "a:1", self.scratch)), ""]
+        with stand_in() as kubeflow:
+            yield ["upload", "command", seconds(partial(command, "upload", "--image=a:1", *kubeflow.options)), ""]
+            yield ["upload", "Python", seconds(partial(aerodet.upload, "a:2", kubeflow.host)), ""]
+
+    def push(self) -> Rows:
+        """To the MinIO of `up`, each time to a place of its own."""
+        yield ["up", "command", seconds(partial(command, "up")), ""]
+        sets = [self.few, self.data]
+        try:
+            bucket = aerodet.up()["AERODET_STORE"]
+            with patch.dict(os.environ, AERODET_STORE=""):
+                words = ["data", "push", "--to", f"{bucket}/a"]
+                yield ["data push", "command", *(seconds(partial(command, *words, data)) for data in sets)]
+                yield [
+                    "data push",
+                    "Python",
+                    *(seconds(partial(aerodet.push, data, to=f"{bucket}/b")) for data in sets),
+                ]
+        finally:
+            down = seconds(partial(command, "down"))
+        yield ["down", "command", down, ""]
 
     def data_and_scores(self) -> Rows:
-        both = self.both
-        yield ["--help", "command", seconds(partial(command, "--help"), 5), ""]
-        yield ["models", "command", seconds(partial(command, "models", "scout-n")), seconds(partial(command, "models"))]
-        yield ["compile", "command", seconds(partial(command, "compile", "--image=a:1", "--out", self.scratch)), ""]
-        yield ["check", "command", *(seconds(partial(command, "check", data)) for data in both)]
-        yield ["check", "Python", *(seconds(partial(aerodet.check, data)) for data in both)]
+        evaluating, exporting = ["eval", "--model=bench"], ["export", "bench", "--format=int8", "--most-loss=1"]
+        calls: dict[tuple[str, str], Callable[[Path], object]] = {
+            ("check", "command"): partial(command, "check"),
+            ("check", "Python"): aerodet.check,
+            ("check", "console"): lambda data: ask("/new/train", {"data": data, "action": "check"}),
+            ("eval", "command"): partial(command, *evaluating, "--data"),
+            ("eval", "Python"): partial(aerodet.evaluate, model="bench"),
+            ("eval with its report", "pipeline"): partial(command, *evaluating, "--record", "--data"),
+            ("export as INT8", "command"): lambda data: command(*exporting, "--out", self.out(), "--data", data),
+            ("export as INT8", "Python"): lambda data: aerodet.export(
+                "bench", self.out(), format="int8", data=data, most_loss=1
+            ),
+        }
         with console() as ask:
-            yield [
-                "check",
-                "console",
-                *(seconds(partial(ask, "/new/train", {"data": data, "action": "check"})) for data in both),
-            ]
-        options = ["eval", "--data", self.data, "--model", "bench"]
-        yield ["eval", "command", "", seconds(partial(command, *options))]
-        yield ["eval", "Python", "", seconds(partial(aerodet.evaluate, self.data, model="bench"))]
-        yield ["eval with its report", "pipeline", "", seconds(partial(command, *options, "--record"))]
-        exporting = ["export", "bench", "--format", "int8", "--most-loss", 1, "--out", self.scratch / "int8"]
-        yield ["export as INT8", "command", "", seconds(partial(command, *exporting))]
+            for names, call in calls.items():
+                yield [*names, *(seconds(partial(call, data)) for data in (self.few, self.data))]
 
     def predict(self) -> Rows:
         import mlflow
@@ -222,6 +237,8 @@ class Bench:
                 shown += [seconds(partial(ask, "/models/bench/1/promote", {"unpin": "1"}))]
             for words, call in chores.items():
                 shown += [seconds(partial(command, *words.split())), seconds(call)]
+            shown += [seconds(partial(command, "pull", "bench/1", "--out", self.out()))]
+            shown += [seconds(partial(aerodet.pull, "bench/1", self.out()))]
             return shown
 
         few, params = column(), tracker.client.get_run(version.tags["pipeline_run"]).data.params
@@ -231,13 +248,15 @@ class Bench:
         for _ in range(VERSIONS):
             tracker.client.create_model_version("bench", str(version.source), version.run_id, version.tags)
         names = [(name, "console") for name in [*(f"page: {page}" for page in pages), "pull", "promote"]]
-        names += [(words.removesuffix(" bench/1"), face) for words in chores for face in ("command", "Python")]
+        names += [
+            (words.removesuffix(" bench/1"), face) for words in [*chores, "pull"] for face in ("command", "Python")
+        ]
         for name, small, large in zip(names, few, column(), strict=True):
             yield [*name, small, large]
 
 
 def main() -> None:
-    parts = ["data_and_scores", "predict", "huge", "serve", "history", "pipelines"]
+    parts = ["chores", "push", "data_and_scores", "predict", "huge", "serve", "history", "pipelines"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
