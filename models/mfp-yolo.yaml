@@ -19,11 +19,10 @@ loss:
   box: 0.05
   obj: 1.0
 
-nms_iou: 0.6
-
 paper:
   epochs: 300
   image_size: 640
+  nms_iou: 0.6
   train:
     batch: 8
     accumulate: 8

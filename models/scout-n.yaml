@@ -15,6 +15,3 @@ loss:
   cls: 1.0
   box: 4.0
   obj: 1.0
-
-nms_iou: 0.5
-vote: true

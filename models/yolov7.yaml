@@ -18,11 +18,10 @@ loss:
   box: 0.05
   obj: 0.7
 
-nms_iou: 0.65
-
 paper:
   epochs: 300
   image_size: 640
+  nms_iou: 0.65
   train:
     batch: 16
     accumulate: 4

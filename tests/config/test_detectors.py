@@ -1,7 +1,8 @@
 import pytest
+import yaml
 
 from aerodet.assets import MODELS
-from aerodet.config.detectors import load_detector, load_detectors, parse_settings
+from aerodet.config.detectors import as_written, load_detector, load_detectors, parse_settings
 from aerodet.config.request import Request
 from aerodet.errors import UserError
 
@@ -16,6 +17,12 @@ def test_a_recipe_leaves_the_network_and_the_loss_alone():
     fast, paper = load_detector("mfefnet"), load_detector("mfefnet", {"train.batch": 4}, "paper")
     assert all(getattr(fast, part) == getattr(paper, part) for part in ("backbone", "neck", "head", "loss"))
     assert (paper.image_size, paper.train.optimizer, paper.train.batch) == (640, "sgd", 4)
+
+
+def test_only_the_paper_recipe_takes_the_published_nms(tmp_path):
+    (own := tmp_path / "own.yaml").write_text(yaml.safe_dump(as_written(load_detector("mfefnet", {"vote": True}))))
+    configs = [load_detector("mfefnet"), *(load_detector(each, {}, "paper") for each in ("mfefnet", str(own)))]
+    assert [(each.nms_iou, each.vote) for each in configs] == [(0.5, True), (0.65, False), (0.65, True)]
 
 
 @pytest.mark.parametrize(

@@ -20,10 +20,10 @@ LAYOUTS = [
 ]
 
 
-def batch(folder, settings, numbers=range(24)):
+def batch(folder, settings, numbers=range(24), progress=1):
     settings = Training(**{"hsv": (0, 0, 0)} | settings)
     cache = ImageCache(painted_data(folder, BOXES, IGNORED).split("train"), Sizing(192, 4096, 1), folder)
-    return Sampler(cache, settings, 192).batch(numbers).on(torch.device("cpu"))
+    return Sampler(cache, settings, 192).batch(numbers, progress).on(torch.device("cpu"))
 
 
 def core(mask):
@@ -54,6 +54,12 @@ def test_a_crop_depends_only_on_the_seed_and_its_number(tmp_path):
     whole, share = batch(tmp_path, settings)[0], batch(tmp_path, settings, range(1, 24, 2))[0]
     torch.testing.assert_close(whole[1::2], share)
     assert not torch.equal(whole, batch(tmp_path, settings | {"seed": 1})[0])
+
+
+@pytest.mark.parametrize(("progress", "zoom"), [(0, 0.5), (0.45, 0.75), (0.9, 1), (1, 1)])
+def test_the_zoom_grows_as_the_budget_is_spent(tmp_path, progress, zoom):
+    _, targets = batch(tmp_path, {"crop": 96, "scale": (1, 1), "first_zoom": 0.5}, progress=progress)
+    assert (targets.boxes[..., 3] - targets.boxes[..., 1]).max() == pytest.approx(40 * zoom)  # the tallest box
 
 
 def test_anchors_find_the_sizes_in_the_data():

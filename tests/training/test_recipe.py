@@ -45,6 +45,14 @@ def test_a_longer_budget_sees_objects_larger(demo):
     assert short.image_size < long.image_size
 
 
+def test_only_objects_that_are_large_enough_start_zoomed_out(small):
+    def first_zoom(side):
+        samples = [with_marks(s, boxes=s.marks.boxes * 0 + (50, 50, 50 + side, 50 + side)) for s in small.samples]
+        return plan_for("scout-n", replace(small, samples=samples), {"image_size": 384}).detector.train.first_zoom
+
+    assert [first_zoom(side) for side in (5, 12, 80)] == [1, 0.5, 0.4]
+
+
 def test_very_large_images_keep_their_scale_unless_a_size_is_asked_for(demo):
     surveys = replace(demo, samples=[resized(sample, 30, objects_too=False) for sample in demo.samples])
     assert Sizing(**plan_for("scout-n", surveys, epochs=1).sizing()).of(9000, 6000) == (9000, 6000)

@@ -37,8 +37,8 @@ def trainer_for(plan, data, folder, device="cpu"):
 def test_each_detector_overfits_a_few_images(name, device, demo, tmp_path):
     few = demo.split("train")[:2]
     data = replace(demo, samples=few + [replace(sample, split="val") for sample in few])
-    settings = {"train.crop": 128, "train.batch": 4, "train.scale": [1, 1], "train.flip": 0, "train.hsv": [0, 0, 0]}
-    plan = plan_for(name, data, settings, epochs=70, device=device)
+    unchanged = {"train.scale": [1, 1], "train.first_zoom": 1, "train.flip": 0, "train.hsv": [0, 0, 0]}
+    plan = plan_for(name, data, unchanged | {"train.crop": 128, "train.batch": 4}, epochs=70, device=device)
     trainer = trainer_for(plan, data, tmp_path, device)
     assert validate(trainer.fit(), plan, few, trainer.team).ap50 > 0.9
 
@@ -46,7 +46,7 @@ def test_each_detector_overfits_a_few_images(name, device, demo, tmp_path):
 @pytest.mark.parametrize(("name", "recipe"), [*((name, "fast") for name in DETECTORS), ("mfefnet", "paper")])
 def test_a_resumed_training_ends_with_the_same_weights(name, recipe, small, tmp_path):
     settings = {"image_size": 128, "train.batch": 2, "train.accumulate": 2, "train.checkpoint_seconds": 0}
-    plan = plan_for(name, small, settings | {"train.crop": 128}, recipe=recipe, epochs=3)
+    plan = plan_for(name, small, settings | {"train.crop": 128, "train.first_zoom": 0.6}, recipe=recipe, epochs=3)
     left_alone = trainer_for(plan, small, tmp_path)
     expected = left_alone.fit().state_dict()
 

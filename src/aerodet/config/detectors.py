@@ -76,9 +76,10 @@ def _with_recipe(config: DetectorConfig, recipe: Recipe) -> DetectorConfig:
     if config.paper is None:
         raise UserError(f"{config.name} has no paper settings; use the fast recipe.")
     train = config.paper.train.model_dump(exclude_unset=True) | config.train.model_dump(exclude_unset=True)
-    return config.model_copy(
-        update={"image_size": config.image_size or config.paper.image_size, "train": Training(**train)}
-    )
+    published = {"nms_iou": config.paper.nms_iou, "vote": False}
+    update = published | config.model_dump(include=set(published), exclude_unset=True)
+    update |= {"image_size": config.image_size or config.paper.image_size, "train": Training(**train)}
+    return config.model_copy(update=update)
 
 
 def with_settings(config: DetectorConfig, settings: Mapping[str, Any]) -> DetectorConfig:

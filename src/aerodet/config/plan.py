@@ -42,5 +42,5 @@ class Plan(Section):
         return (
             f"{self.recipe} recipe for {self.budget}: {size} train.crop={train.crop} "
             f"train.batch={train.batch} train.lr={train.lr:g} train.scale=[{train.scale[0]:g},{train.scale[1]:g}] "
-            f"train.precision={train.precision}"
+            f"train.first_zoom={train.first_zoom:g} train.precision={train.precision}"
         )

@@ -8,6 +8,7 @@ Recipe = Literal["fast", "paper"]
 BoxLoss = Literal["ciou", "diou", "giou", "siou", "eiou", "focal_eiou", "mpdiou"]
 Precision = Literal["fp32", "bf16", "fp16"]
 Share = Annotated[float, Field(ge=0, le=1)]
+Overlap = Annotated[float, Field(gt=0, le=1)]
 Side = Annotated[int, Field(ge=64, le=8192, multiple_of=32)]
 AnchorSizes = list[Annotated[list[tuple[PositiveFloat, PositiveFloat]], Field(min_length=3, max_length=3)]]
 
@@ -87,10 +88,11 @@ class Training(Section):
     calibration_batches: int = Field(0, ge=0)
 
     layout: Literal["crop", "mosaic"] = "crop"
-    focus: Share = 0.8
+    focus: Share = 0.95
     nine_tiles: Share = 0.0
     translate: Share = 0.0
     scale: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.4)
+    first_zoom: float = Field(1.0, gt=0, le=1)
     flip: Share = 0.5
     hsv: tuple[Share, Share, Share] = (0.01, 0.3, 0.25)
     mixup: Share = 0.0
@@ -109,6 +111,7 @@ class Paper(Section):
 
     epochs: PositiveInt
     image_size: Side
+    nms_iou: Overlap = 0.6
     train: Training
 
 
@@ -125,8 +128,8 @@ class DetectorConfig(Section):
     neck: Neck
     head: AnchorHead | PointHead = Field(discriminator="kind")
     loss: Loss
-    nms_iou: float = Field(0.6, gt=0, le=1)
-    vote: bool = False
+    nms_iou: Overlap = 0.5
+    vote: bool = True
     train: Training = Training()
     paper: Paper | None = None
 

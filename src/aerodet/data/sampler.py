@@ -1,7 +1,7 @@
 """Cuts training crops out of the cache, and zooms, flips, colours and blends them.
 
-A crop depends only on the seed and on its number. The position in the data is therefore one integer, and a batch is
-the same whatever the number of workers.
+A crop depends only on the seed, its number and the share of the budget that is spent. The position in the data is
+therefore one integer, and a batch is the same whatever the number of workers.
 """
 
 import math
@@ -22,6 +22,8 @@ from aerodet.inference.runtime import PADDING_GREY
 MIN_VISIBLE = 0.3
 """A box cut down to less than this share becomes an ignored region."""
 MIN_SIDE = 1.0
+ZOOMING_SHARE = 0.9
+"""Of the budget, over which the zoom grows to its full value."""
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -39,8 +41,10 @@ class Sampler:
         # Zoomed far out, a crop shows grey around a window of two images a side.
         self.widest = max(2 * image_size, settings.crop)
 
-    def batch(self, numbers: Sequence[int]) -> Batch:
-        crops, marks = zip(*map(self._blended, numbers), strict=True)
+    def batch(self, numbers: Sequence[int], progress: float = 1) -> Batch:
+        """Early in a training it zooms out, so that the same pixels hold more objects to learn from."""
+        zoom = float(np.interp(progress, (0, ZOOMING_SHARE), (self.settings.first_zoom, 1)))
+        crops, marks = zip(*(self._blended(number, zoom) for number in numbers), strict=True)
         pixels = np.stack(crops)
         ignored = np.zeros(pixels.shape[:3], np.uint8)
         boxes = np.tile(np.array([0, 0, 1, 1], np.float32), (len(marks), max(1, *(len(m.boxes) for m in marks)), 1))
@@ -51,17 +55,17 @@ class Sampler:
                 ignored[row, int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)] = 1
         return Batch(*map(torch.from_numpy, (pixels, boxes, labels, ignored)))
 
-    def _blended(self, number: int) -> tuple[np.ndarray, _Marks]:
+    def _blended(self, number: int, zoom: float) -> tuple[np.ndarray, _Marks]:
         rng = np.random.default_rng([self.settings.seed, number])
-        pixels, marks = self._crop(rng)
+        pixels, marks = self._crop(rng, zoom)
         if rng.random() >= self.settings.mixup:
             return pixels, marks
-        (other, others_marks), share = self._crop(rng), rng.beta(8, 8)
+        (other, others_marks), share = self._crop(rng, zoom), rng.beta(8, 8)
         return cv2.addWeighted(pixels, 1 - share, other, share, 0), _joined([marks, others_marks])
 
-    def _crop(self, rng: np.random.Generator) -> tuple[np.ndarray, _Marks]:
+    def _crop(self, rng: np.random.Generator, zoom: float) -> tuple[np.ndarray, _Marks]:
         crop = self.settings.crop
-        seen = round(crop / rng.uniform(*self.settings.scale))  # the crop's side, in cached pixels
+        seen = round(crop / (zoom * rng.uniform(*self.settings.scale)))  # the crop's side, in cached pixels
         side = min(seen, self.widest)
         window = np.full((side, side, 3), PADDING_GREY, np.uint8)
         boxes, labels, regions = _joined([self._paste(window, tile) for tile in self.layout.tiles(rng, side)])

@@ -12,7 +12,7 @@ from torch import Tensor
 from aerodet.data.anchors import ANCHOR_RATIO
 from aerodet.losses.grid import Grid, pick
 from aerodet.losses.iou import box_loss, iou
-from aerodet.nn.heads import Head
+from aerodet.nn.heads import Head, log_likelihood
 
 OTA_TOP = 10
 OTA_PAIRS_AT_ONCE = 2**22
@@ -98,8 +98,7 @@ def aligned(head: Head, grid: Grid, raw: Tensor, boxes: Tensor, labels: Tensor) 
 
     raw = pick(raw, index)
     giou_loss, ious = box_loss("giou", head.boxes(raw, grid.priors[index]), boxes[:, :, None], image_size=0)
-    label = labels.clamp(min=0)[..., None, None].expand(*index.shape, 1)
-    score = head.scores(raw).gather(-1, label)[..., 0]
+    score = raw[..., 4].sigmoid() * log_likelihood(raw, labels.clamp(min=0)[..., None].expand_as(index)).exp()
     fitness = (score.sqrt() * (1 - giou_loss / 2) ** 8).clamp(min=1e-20) * valid
 
     fitness, best = fitness.topk(ALIGNED_TOP)

@@ -11,7 +11,7 @@ from aerodet.data.batch import Targets
 from aerodet.losses.assign import Matches, aligned, anchor_candidates, ota
 from aerodet.losses.grid import Grid, pick
 from aerodet.losses.iou import box_loss, focal_factor
-from aerodet.nn.heads import Head
+from aerodet.nn.heads import Head, log_likelihood
 
 OBJECTNESS_BALANCE = (4.0, 1.0, 0.4)
 
@@ -102,7 +102,7 @@ class DetectionLoss:
     ) -> dict[str, Tensor]:
         # Cross-entropy is softplus(logit) − target × logit, and nearly all targets are zero.
         objectness = (F.softplus(raw[..., 4]) * counted).sum() - (matched[..., 4] * matches.weight).sum()
-        wrong_class = -matched[..., 5:].log_softmax(-1).gather(-1, labels[..., None])[..., 0]
+        wrong_class = -log_likelihood(matched, labels)
         weight = self.total(matches.weight.sum()).clamp(min=1)
         return {
             "box": self.config.box * (box * matches.weight).sum() / weight,

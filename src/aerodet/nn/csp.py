@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from aerodet.config.schema import PooledBackbone
-from aerodet.nn.layers import Backbone, Conv, Stages, join, scaled, upsample
+from aerodet.nn.channels import join
+from aerodet.nn.layers import Backbone, Conv, Stages, scaled, upsample
 from aerodet.nn.mfp import C3, POOLS, stem
 
 

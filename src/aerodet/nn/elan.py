@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aerodet.config.schema import ElanBackbone
-from aerodet.nn.layers import Backbone, Conv, Stages, chain, join, pool5, pool_pyramid, scaled, spatial_mean
+from aerodet.nn.channels import join
+from aerodet.nn.layers import Backbone, Conv, Stages, chain, pool5, pool_pyramid, scaled, spatial_mean
 
 
 class ELAN(nn.Module):

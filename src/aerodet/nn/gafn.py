@@ -6,8 +6,9 @@ from functools import reduce
 import torch
 from torch import Tensor, nn
 
+from aerodet.nn.channels import join
 from aerodet.nn.elan import ELAN
-from aerodet.nn.layers import Conv, join, scaled
+from aerodet.nn.layers import Conv, scaled
 
 WEIGHT_CHANNELS = 4
 

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from aerodet.config.schema import AnchorHead
-from aerodet.nn.layers import Conv, Foldable, dense, join, relu, scaled
+from aerodet.nn.channels import join, split
+from aerodet.nn.layers import Conv, Foldable, relu, scaled
 
 ANCHORS = 3
 
@@ -81,9 +82,7 @@ class AnchorFree(Head):
 
     def __init__(self, inputs: Sequence[int], strides: Sequence[int], classes: int) -> None:
         bias = torch.tensor([[0.0] * 4 + [-4.0] + [0.0] * classes])
-        levels = [
-            nn.Sequential(Conv(channels, channels, 3, act=relu), Predictor(channels, bias)) for channels in inputs
-        ]
+        levels = [nn.Sequential(Conv(channels, channels, act=relu), Predictor(channels, bias)) for channels in inputs]
         super().__init__(levels, strides, torch.tensor([[[3.0 * stride] * 2] for stride in strides]))
 
     def boxes(self, raw: Tensor, priors: Tensor) -> Tensor:
@@ -92,6 +91,11 @@ class AnchorFree(Head):
 
     def scores(self, raw: Tensor) -> Tensor:
         return raw[..., 4:5].sigmoid() * raw[..., 5:].softmax(-1)
+
+
+def log_likelihood(raw: Tensor, labels: Tensor) -> Tensor:
+    """Of these labels under `AnchorFree`'s softmax. Along the last axis, short rows would make that slow."""
+    return raw[..., 5:].movedim(-1, 0).log_softmax(0).gather(0, labels[None])[0]
 
 
 def _corners(centre: Tensor, size: Tensor) -> Tensor:
@@ -147,12 +151,12 @@ class PartialShuffle(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.half_width = channels // 2
-        self.conv = Conv(self.half_width, self.half_width, 3)
+        self.quarter = channels // 4
+        self.conv = Conv(channels // 2, channels // 2, 3)
 
     def forward(self, x: Tensor) -> Tensor:
-        first, second = x.split(self.half_width, dim=1)
-        convolved, passed = (half.split(self.half_width // 2, dim=1) for half in (self.conv(dense(first)), second))
+        first, *passed = split(x, [2 * self.quarter, self.quarter, self.quarter])
+        convolved = split(self.conv(first), [self.quarter] * 2)
         return join(convolved[0], passed[0], convolved[1], passed[1])
 
 

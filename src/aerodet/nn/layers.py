@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import cast
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
@@ -111,12 +110,3 @@ class Stages(Backbone):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         return chain(images, self.stages)
-
-
-def dense(part: Tensor) -> Tensor:
-    """A slice of the channels as a map of its own. Each layer that reads the slice would otherwise copy it."""
-    return part.contiguous(memory_format=torch.channels_last)
-
-
-def join(*maps: Tensor) -> Tensor:
-    return torch.cat(maps, dim=1)

@@ -7,14 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aerodet.config.schema import PooledBackbone
+from aerodet.nn.channels import join, split
 from aerodet.nn.involution import Involution
 from aerodet.nn.layers import (
     Backbone,
     Conv,
     Residual,
     Stages,
-    dense,
-    join,
     leaky_relu,
     pool_pyramid,
     scaled,
@@ -39,8 +38,8 @@ class MIRB(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        first, *rest = x.split(self.quarter, dim=1)
-        results = (path(dense(part)) for path, part in zip(self.paths, rest, strict=True))
+        first, *rest = split(x, [self.quarter] * 4)
+        results = (path(part) for path, part in zip(self.paths, rest, strict=True))
         return join(*accumulate(results, initial=first))
 
 

@@ -6,9 +6,10 @@ from functools import reduce
 import torch
 from torch import Tensor, nn
 
+from aerodet.nn.channels import join
 from aerodet.nn.elan import Down
 from aerodet.nn.gafn import AFFM
-from aerodet.nn.layers import Conv, Foldable, Residual, chain, join, scaled, upsample
+from aerodet.nn.layers import Conv, Foldable, Residual, chain, scaled, upsample
 
 
 class NeckELAN(nn.Module):

@@ -26,7 +26,9 @@ IMAGE_GFLOPS_A_MINUTE = 12.0
 """A longer run can afford longer scoring."""
 REFERENCE_PIXELS = 2e8
 """A budget that is well spent as 900 steps of 14 crops of 128 pixels. Others are scaled from it."""
-SHARED_CHOICES = {"lr", "crop", "batch", "scale", "hsv"}
+FIRST_OBJECT_CELLS = 1.5
+"""On the finest map, what three quarters of the objects span at the start of a training."""
+SHARED_CHOICES = {"lr", "crop", "batch", "scale", "first_zoom", "hsv"}
 
 
 def make_plan(
@@ -62,7 +64,7 @@ def make_plan(
     image_gflops = max(IMAGE_GFLOPS[device.type], IMAGE_GFLOPS_A_MINUTE * (budget.minutes or 0))
     affordable = 640 * max(1, math.sqrt(min(image_gflops, IMAGE_GFLOPS["cuda"]) / cost.gflops))
     scale = pixels(choose_sizing(config, data, 20, affordable))[1] / REFERENCE_PIXELS
-    sizing = choose_sizing(config, data, float(np.clip(15 * scale**0.14, 14, 24)), affordable)
+    sizing = choose_sizing(config, data, float(np.clip(16 * scale**0.14, 14, 24)), affordable)
     image_size, (epoch, total) = sizing.image_size, pixels(sizing)
     seen = np.concatenate(
         [each * sizing.of(s.width, s.height) / (s.width, s.height) for each, s in zip(sizes, samples, strict=True)]
@@ -148,12 +150,14 @@ def _fast(
         crops = max(min(max(batch_pixels, worthwhile), 2 * 640**2) / crop**2, 4)
 
     strength = float(np.clip(math.log(max(epochs, 1)) / math.log(30), 0, 1))  # 0 up to 1 epoch, 1 from 30
+    small_cells = np.sqrt(np.quantile(sizes.prod(1), 0.25)) / config.strides[0]
     deep = config.backbone.kind == "elan"
     return {
         "lr": round(float(np.clip(0.021 * scale**-0.2, 0.008, 0.025)), 4),
         "crop": crop,
         "batch": workers * math.ceil(crops / workers),
         "scale": (round(0.8 - 0.3 * strength, 2), round(1.25 + 0.35 * strength, 2)),
+        "first_zoom": round(float(np.clip(FIRST_OBJECT_CELLS / small_cells, 0.4, 1)), 2),
         "hsv": tuple(round(mild + strength * (hard - mild), 3) for mild, hard in [(0, 0.015), (0.15, 0.7), (0.2, 0.4)]),
         # The shallow networks score as well or better with the crops' own statistics.
         "calibration_batches": int(np.clip(scale, 1, 16)) if deep else 0,

@@ -33,7 +33,8 @@ from aerodet.training.validation import validate, watched_images
 
 REPORT_SECONDS = (2.0, 60.0)
 """The time between reports grows with the run, so that its curves stay quick to load."""
-MOST_VALIDATIONS = 25
+VALIDATIONS = (4, 25)
+EPOCHS_A_VALIDATION = 3
 GPU_SAMPLING_THREADS = 6
 CHECKPOINT_SHARE = 0.02
 """Checkpoints are spaced so that they take at most this share of the time."""
@@ -85,13 +86,16 @@ class Trainer:
 
     @property
     def progress(self) -> Progress:
+        return self._progress_at(self.learner.steps)
+
+    def _progress_at(self, step: int) -> Progress:
         budget = self.plan.budget
-        epoch = self.learner.steps * self.plan.crops_per_step / self.plan.crops_per_epoch
+        epoch = step * self.plan.crops_per_step / self.plan.crops_per_epoch
         if budget.minutes:
             done = self.seconds / (60 * budget.minutes)
         else:
-            done = self.learner.steps / budget.steps if budget.steps else epoch / (budget.epochs or 1)
-        return Progress(self.learner.steps, epoch, min(done, 1.0), self.seconds)
+            done = step / budget.steps if budget.steps else epoch / (budget.epochs or 1)
+        return Progress(step, epoch, min(done, 1.0), self.seconds)
 
     def fit(self, until: float = 1) -> Detector:
         """Train until this share of the budget is spent, and return the averaged model."""
@@ -136,8 +140,9 @@ class Trainer:
 
     def _cut(self, step: int) -> list[Batch]:
         batch, first = self.plan.detector.train.batch, step * self.plan.crops_per_step
+        done = self._progress_at(step).done
         batches = [
-            self.sampler.batch(range(start + self.team.rank, start + batch, self.team.size))
+            self.sampler.batch(range(start + self.team.rank, start + batch, self.team.size), done)
             for start in range(first, first + self.plan.crops_per_step, batch)
         ]
         if self.team.device.type == "cuda":
@@ -150,7 +155,8 @@ class Trainer:
         if int(now.epoch) == int(before.epoch) or (self.plan.budget.minutes and now.done > 0.95):
             return False
         an_epoch_ago = now.done * max(0, 1 - 1 / now.epoch)
-        return int(now.done * MOST_VALIDATIONS) > int(an_epoch_ago * MOST_VALIDATIONS)
+        wanted = min(max(VALIDATIONS[0], round(now.epoch / now.done / EPOCHS_A_VALIDATION)), VALIDATIONS[1])
+        return int(now.done * wanted) > int(an_epoch_ago * wanted)
 
     def _report_losses(self) -> None:
         terms = torch.stack([torch.stack(list(step.values())) for step in self._unreported]).mean(0)
