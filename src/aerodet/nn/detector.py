@@ -72,7 +72,8 @@ class Deployed(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         head = self.detector.head
-        raw = self.detector(pixels.permute(0, 3, 1, 2).float() / 255).float()
+        # In this order, OpenVINO keeps the pixels channels-last and never transposes them.
+        raw = self.detector((pixels.float() / 255).permute(0, 3, 1, 2)).float()
         return head.boxes(raw, head.priors(pixels.shape[1], pixels.shape[2])), head.scores(raw)
 
 
