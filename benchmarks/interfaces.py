@@ -266,7 +266,7 @@ def main() -> None:
         os.environ.update(AERODET_HOME=scratch, AERODET_STORE=f"{scratch}/store")
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
         bench = Bench(arguments.data.resolve(), Path(scratch))
-        for part in ["run", *arguments.parts]:
+        for part in ["run"] * (arguments.parts != ["pipelines"]) + arguments.parts:  # the others need a model
             for row in getattr(bench, part)():
                 print(f"| {' | '.join(row)} |", flush=True)
 

@@ -64,7 +64,7 @@ def make_plan(
     image_gflops = max(IMAGE_GFLOPS[device.type], IMAGE_GFLOPS_A_MINUTE * (budget.minutes or 0))
     affordable = 640 * max(1, math.sqrt(min(image_gflops, IMAGE_GFLOPS["cuda"]) / cost.gflops))
     scale = pixels(choose_sizing(config, data, 20, affordable))[1] / REFERENCE_PIXELS
-    sizing = choose_sizing(config, data, float(np.clip(16 * scale**0.14, 14, 24)), affordable)
+    sizing = choose_sizing(config, data, float(np.clip(15 * scale**0.14, 14, 24)), affordable)
     image_size, (epoch, total) = sizing.image_size, pixels(sizing)
     seen = np.concatenate(
         [each * sizing.of(s.width, s.height) / (s.width, s.height) for each, s in zip(sizes, samples, strict=True)]
