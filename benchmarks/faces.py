@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import requests
@@ -35,8 +34,14 @@ def console() -> Iterator[Callable[..., Any]]:
     with subprocess.Popen([sys.executable, "-m", "aerodet", "ui", "--port=0"], stdout=subprocess.PIPE) as process:
         assert process.stdout
         root, token = process.stdout.readline().decode().split()[-1].split("/?token=")
-        ask = partial(requests.request, headers={"Authorization": f"Bearer {token}"})
+
+        def ask(path: str, body: Any = None) -> requests.Response:
+            headers = {"Authorization": f"Bearer {token}"}
+            response = requests.request("POST" if body else "GET", root + path, data=body, headers=headers)
+            response.raise_for_status()
+            return response
+
         try:
-            yield lambda path, body=None: ask("POST" if body else "GET", root + path, data=body).raise_for_status()
+            yield ask
         finally:
             process.terminate()
