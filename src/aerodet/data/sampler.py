@@ -86,13 +86,13 @@ class Sampler:
 
     def _paste(self, window: np.ndarray, tile: Tile) -> _Marks:
         """Copy a tile in, and return what is marked on it in the window's pixels."""
-        image, sample = self.cache.image(tile.image), self.cache.samples[tile.image]
-        extent = np.array([[tile.x, tile.y, tile.x + image.shape[1], tile.y + image.shape[0]]])
+        (width, height), sample = self.cache.sizes[tile.image], self.cache.samples[tile.image]
+        extent = np.array([[tile.x, tile.y, tile.x + width, tile.y + height]])
         whole = (0, 0, len(window), len(window))
         left, top, right, bottom = shown = geometry.clip(geometry.clip(extent, tile.cell), whole)[0].astype(int)
         if left == right or top == bottom:
             return _Marks(sample.boxes[:0], sample.labels[:0], sample.boxes[:0])
-        window[top:bottom, left:right] = image[top - tile.y : bottom - tile.y, left - tile.x : right - tile.x]
+        self.cache.read_into(window[top:bottom, left:right], tile.image, left - tile.x, top - tile.y)
 
         scale, corner = self.cache.scale(tile.image), (tile.x, tile.y) * 2
         boxes = geometry.clip(sample.boxes * scale + corner, extent[0])
