@@ -89,7 +89,7 @@ def main() -> None:
         data = Reader(cache).read(arguments.data)
         more = replace(data, samples=data.split("train") * arguments.copies + data.split("val"))
         for name in arguments.detectors:
-            plan = make_plan(load_detector(name), "fast", Budget(minutes=10), data, DEVICE)
+            plan = make_plan(load_detector(name, {"train.growth": []}), "fast", Budget(minutes=10), data, DEVICE)
             plain = fresh.submit(plain_step, plan, data, cache).result()
             whole, waiting, peak = fresh.submit(whole_step, plan, more, cache).result()
             crowd = fresh.submit(crowd_bytes, plan, more, cache).result()

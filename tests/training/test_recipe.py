@@ -7,6 +7,7 @@ from aerodet.config.plan import Plan
 from aerodet.errors import UserError
 from aerodet.inference.runtime import Sizing
 from aerodet.nn.detector import Detector
+from aerodet.training.growth import HALF_WIDTH_SPEED, in_steps
 from aerodet.training.optim import make_optimizers, orthogonalise, set_rates
 from aerodet.training.team import Team
 from tests.helpers import plan_for, with_marks
@@ -95,3 +96,38 @@ def test_muons_update_is_near_the_orthogonal_factor(shape):
     values = inner.diagonal(dim1=1, dim2=2)
     assert values.min() > 0.6 and values.max() < 1.25
     torch.testing.assert_close(inner, torch.diag_embed(values), atol=5e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "how", "growth"),
+    [
+        ("mfefnet", {}, {"minutes": 1}, (0.6, 0.8)),
+        ("mfefnet", {}, {"minutes": 100_000}, ()),
+        ("mfefnet", {}, {"epochs": 1}, ()),
+        ("mfefnet", {}, {"minutes": 1, "recipe": "paper"}, ()),
+        ("mfefnet", {}, {"minutes": 1, "device": "cuda"}, ()),
+        ("mfefnet", {"width": 0.75}, {"minutes": 1}, ()),
+        ("mfefnet", {"train.init": "visdrone@champion"}, {"minutes": 1}, ()),
+        ("mfefnet", {"train.growth": []}, {"minutes": 1}, ()),
+        ("yolov7", {}, {"minutes": 1}, (0.8,)),
+        ("mfp-yolo", {}, {"minutes": 1}, ()),
+        ("scout-n", {}, {"minutes": 0.1}, ()),
+        ("scout-n", {"train.growth": [0.3]}, {"epochs": 1}, (0.3,)),
+    ],
+)
+def test_a_network_that_is_too_large_for_its_time_starts_narrow(name, settings, how, growth, small, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
+    assert plan_for(name, small, {"width": 1} | settings, **how).detector.train.growth == growth
+
+
+def test_growth_that_cannot_be_followed_is_refused(small):
+    with pytest.raises(UserError, match=r"starts at width 0\.125"):
+        plan_for("scout-n", small, {"train.growth": [0.5]})
+    with pytest.raises(UserError, match="rising"):
+        plan_for("mfp-yolo", small, {"width": 1, "train.growth": [0.5, 0.2]})
+
+
+def test_a_budget_in_steps_spends_its_time_as_the_minutes_would(small):
+    plan = plan_for("scout-s", small, {"width": 3, "train.growth": [0.5]}, minutes=1)
+    (narrow,) = in_steps(plan, 100).detector.train.growth
+    assert narrow / HALF_WIDTH_SPEED == pytest.approx(1 - narrow, abs=0.01)

@@ -1,6 +1,7 @@
 """Two real gloo workers against one."""
 
 import os
+from copy import deepcopy
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ import torch.distributed as dist
 import torch.multiprocessing
 
 from aerodet.training.calibration import calibrated
+from aerodet.training.learner import NORM_SETTLING_STEPS
 from aerodet.training.team import Team
 from aerodet.training.trainer import Reporter, Trainer
 from aerodet.training.validation import validate
@@ -32,12 +34,15 @@ def measure(team, data, folder):
             trainer.learner.compute_gradients(batches)
             results[name, case] = torch.cat([p.grad.flatten() for p in trainer.learner.model.parameters()])
 
-    plan = plan_for("scout-n", data, {"train.batch": 4}, epochs=3)
+    plan = plan_for("scout-n", data, {"train.batch": 4, "width": 0.5, "train.growth": [0.5]}, epochs=3)
     trainer = Trainer(plan, data, folder, team, Reporter())
     model = trainer.fit()
     results["shared"] = validate(model, plan, data.split("val"), team).ap50
     results["alone"] = validate(model, plan, data.split("val"), Team()).ap50
-    results["weights"] = model.state_dict()
+    results["weights"] = deepcopy(model.state_dict())
+    trainer.learner.steps += NORM_SETTLING_STEPS
+    trainer.learner.step([trainer.sampler.batch([team.rank])], 0.9)
+    results["frozen"] = trainer.learner.model.state_dict()
 
     plan = plan_for("mfefnet", data, {"train.calibration_batches": 3})
     trainer = Trainer(plan, data, folder, team, Reporter())
@@ -83,5 +88,6 @@ def test_shared_validation_counts_each_image_once(results):
     assert first["shared"] == second["shared"] == first["alone"] > 0
 
 
-def test_the_workers_end_with_one_model(results):
-    torch.testing.assert_close(results[1]["weights"], results[2]["weights"], rtol=0, atol=0)
+@pytest.mark.parametrize("state", ["weights", "frozen"])
+def test_the_workers_end_with_one_model(results, state):
+    torch.testing.assert_close(results[1][state], results[2][state], rtol=0, atol=0)

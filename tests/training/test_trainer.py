@@ -6,7 +6,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from aerodet.errors import AerodetError, UserError
-from aerodet.training import checkpoint
+from aerodet.nn.detector import Detector
+from aerodet.training import checkpoint, learner
+from aerodet.training.growth import in_steps
 from aerodet.training.learner import NORM_SETTLING_STEPS
 from aerodet.training.team import Team
 from aerodet.training.trainer import Reporter, Trainer
@@ -54,6 +56,54 @@ def test_a_resumed_training_ends_with_the_same_weights(name, recipe, small, tmp_
     resumed.resume(tmp_path / "2.safetensors")
     assert 0 < resumed.progress.done < 1
     torch.testing.assert_close(resumed.fit().state_dict(), expected, rtol=0, atol=0)
+
+
+def test_a_growing_training_resumes_at_any_width_and_ends_at_the_full_one(small, tmp_path):
+    settings = {"width": 1, "image_size": 128, "train.batch": 2, "train.crop": 64, "train.checkpoint_seconds": 0}
+    plan = in_steps(plan_for("scout-n", small, settings | {"train.growth": [0.4, 0.7]}), 6)
+    left_alone = trainer_for(plan, small, tmp_path)
+    expected = left_alone.fit().state_dict()
+    assert left_alone.learner.grown_at == [3, 5]
+    Detector(plan.detector, len(plan.classes)).load_state_dict(expected)
+
+    for step in range(2, 6):
+        resumed = trainer_for(plan, small, tmp_path)
+        resumed.resume(tmp_path / f"{step}.safetensors")
+        torch.testing.assert_close(resumed.fit().state_dict(), expected, rtol=0, atol=0)
+
+
+def test_frozen_norms_keep_their_statistics_and_still_learn(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(learner, "NORM_SETTLING_STEPS", 3)
+    settings = {"image_size": 128, "train.batch": 2, "train.crop": 64, "train.checkpoint_seconds": 0}
+    plan = in_steps(plan_for("scout-n", small, settings | {"train.freeze_norms": 0.3}), 6)
+    expected = trainer_for(plan, small, tmp_path).fit().state_dict()
+    early, settled, last = (checkpoint.read_checkpoint(tmp_path / f"{n}.safetensors")[0]["model"] for n in (2, 3, 6))
+    mean, gain = "neck.mix.0.norm.running_mean", "neck.mix.0.norm.weight"
+    assert not early[mean].equal(settled[mean]) and settled[mean].equal(last[mean])
+    assert not settled[gain].equal(last[gain])
+
+    resumed = trainer_for(plan, small, tmp_path)
+    resumed.resume(tmp_path / "4.safetensors")
+    torch.testing.assert_close(resumed.fit().state_dict(), expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_frozen_norms_give_the_gradient_of_the_network_that_predicts(name, small, tmp_path):
+    trainer = trainer_for(plan_for(name, small, {"train.crop": 64}), small, tmp_path)
+    batches, model = [trainer.sampler.batch(range(8))], trainer.learner.model
+    trainer.learner.step(batches, 0)
+    model.double().eval()
+    images, gradients = batches[0].on(torch.device("cpu"))[0].double(), []
+    for training in (False, True):
+        for layer in model.modules():
+            layer.training = training and not isinstance(layer, torch.nn.BatchNorm2d)
+        gradients.append(torch.autograd.grad(model(images).square().mean(), list(model.parameters())))
+    torch.testing.assert_close(*gradients)
+
+
+def test_a_time_that_holds_one_step_still_gives_the_full_width(small, tmp_path):
+    plan = plan_for("scout-n", small, {"width": 1, "train.growth": [0.4, 0.7]}, minutes=1e-6)
+    assert trainer_for(plan, small, tmp_path).fit().backbone.widths == [32, 64, 96, 96]
 
 
 def test_a_budget_in_minutes_counts_the_time_before_a_resume(small, tmp_path):

@@ -43,4 +43,5 @@ class Plan(Section):
             f"{self.recipe} recipe for {self.budget}: {size} train.crop={train.crop} "
             f"train.batch={train.batch} train.lr={train.lr:g} train.scale=[{train.scale[0]:g},{train.scale[1]:g}] "
             f"train.first_zoom={train.first_zoom:g} train.precision={train.precision}"
+            + (f" train.growth=[{','.join(map(str, train.growth))}]" if train.growth else "")
         )

@@ -70,7 +70,9 @@ class Training(Section):
 
     seed: int = Field(0, ge=0, lt=2**63)
     init: str | None = None
+    growth: tuple[Share, ...] = Field((), max_length=4)
     norm_bias: float = 0.0
+    freeze_norms: Share = 1.0
     batch: PositiveInt = 0
     accumulate: PositiveInt = 1
     crop: Side = 0
@@ -100,9 +102,11 @@ class Training(Section):
     checkpoint_seconds: NonNegativeFloat = 30.0
 
     @model_validator(mode="after")
-    def _scale_is_a_range(self) -> Self:
+    def _values_rise(self) -> Self:
         if self.scale[0] > self.scale[1]:
             raise ValueError("scale is [smallest, largest]")
+        if list(self.growth) != sorted(self.growth):
+            raise ValueError("growth is a rising list of shares of the budget")
         return self
 
 

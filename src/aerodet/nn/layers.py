@@ -72,7 +72,13 @@ class Conv(Foldable):
         self.act = act()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.act(self.norm(self.conv(x)))
+        conv, norm = self.conv, self.norm
+        if norm.training or not self.training:
+            return self.act(norm(conv(x)))
+        # With frozen statistics the norm goes into the weights, which spares several passes over the map.
+        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()  # type: ignore[operator]
+        weight, bias = conv.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain  # type: ignore[operator]
+        return self.act(F.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups))
 
     def fused(self) -> nn.Conv2d:
         return fuse_conv_bn_eval(self.conv, self.norm)

@@ -1,4 +1,4 @@
-"""A sweep's search. It leaves the best settings as the plan of the run's job, which the train step then follows."""
+"""A sweep's search. The train step then goes on from its best trial."""
 
 import tempfile
 from collections.abc import Sequence
@@ -46,23 +46,20 @@ def run_search(job_key: str) -> None:
     config = sweep.config_of(best := ranked[0])
     run.publish(BEST_FILE, yaml.safe_dump(as_written(config), sort_keys=False).encode())
     run.publish(TRIALS_FILE, render_sweep(sweep, run.require(Plan), ranked, importance(sweep.space, trials)).encode())
-    _hand_over(TrialFolder(run, best.number), job, sweep)
+    if not sweep.final:
+        _hand_over(TrialFolder(run, best.number), job)
     outcome = Search(trials=ranked, best=best)
     run.workspace.tracker.log_metrics(run.id, _figures(outcome))
     run.put(outcome)
 
 
-def _hand_over(winner: TrialFolder, job: Job, sweep: Sweep) -> None:
-    plan = winner.require(Plan)
-    if sweep.final:
-        job.put(plan.model_copy(update={"budget": sweep.final}))
-        return
+def _hand_over(winner: TrialFolder, job: Job) -> None:
     # The same training again would give the same weights, so the job starts from the trial's last checkpoint.
     last = Path(job.store.keys(winner.checkpoints_key)[-1])
     with tempfile.TemporaryDirectory() as scratch:
         job.store.download(str(last), file := Path(scratch, last.name))
         job.store.upload(f"{job.checkpoints_key}/{last.name}", file)
-    job.put(plan)
+    job.put(winner.require(Plan))
 
 
 def _figures(outcome: Search) -> dict[str, float]:

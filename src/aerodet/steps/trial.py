@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+from aerodet.config.detectors import with_settings
 from aerodet.config.experiments import Study, Sweep, Trial
 from aerodet.config.plan import Plan
-from aerodet.config.schema import Budget
 from aerodet.errors import AerodetError
 from aerodet.platform.ray.tune import OnTeam
 from aerodet.platform.run import Run
@@ -15,6 +15,7 @@ from aerodet.steps.job import TrialFolder, failure_of
 from aerodet.steps.metrics import metrics
 from aerodet.steps.progress import StoredProgress
 from aerodet.steps.worker import open_trainer, plan_for
+from aerodet.training.growth import in_steps
 from aerodet.training.team import Team
 from aerodet.training.trainer import Progress, Reporter
 from aerodet.training.validation import validate
@@ -71,12 +72,14 @@ def _plan(folder: TrialFolder, trial: Trial, team: Team) -> Plan:
     run, request = folder.run, folder.run.request
     assert isinstance(request, Sweep | Study)
     base = request.detectors[0]
+    if not base.train.growth and (isinstance(request, Study) or "width" in request.space.parameters):
+        base = with_settings(base, {"train.growth": []})  # networks are compared at the sizes that they have
     shared = run.get(Plan) or plan_for(folder, base, request.budget_of(base), team)
     config = request.config_of(trial)
     plan = plan_for(folder, config, shared.budget, team, shared)
-    plan = plan.model_copy(update={"budget": Budget(steps=shared.steps), "steps": shared.steps})
     if isinstance(request, Sweep) and trial.number == 0:
         trial.params = request.space.defaults(plan.detector)  # with what the recipe chose
+    plan = in_steps(plan, shared.steps)
     if team.leads:
         run.put(shared)
         folder.put(trial)

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from aerodet.config.experiments import Sweep
 from aerodet.config.plan import Plan
 from aerodet.config.schema import Budget, DetectorConfig
 from aerodet.errors import AerodetError, DamagedError
@@ -10,8 +11,8 @@ from aerodet.inference.export import write_model
 from aerodet.inference.folder import ModelFolder
 from aerodet.inference.runtime import CARD_FILE
 from aerodet.nn.detector import Detector
-from aerodet.platform.run import Activity
-from aerodet.steps.job import Job, TrainingFolder, failure_of
+from aerodet.platform.run import Activity, Search
+from aerodet.steps.job import Job, TrainingFolder, TrialFolder, failure_of
 from aerodet.steps.progress import ShownProgress
 from aerodet.training.recipe import make_plan
 from aerodet.training.team import Team
@@ -60,10 +61,18 @@ def _start(folder: TrainingFolder, config: DetectorConfig) -> ModelFolder | None
     return folder.workspace.open_model(config.train.init) if config.train.init else None
 
 
-def _train(job: Job, team: Team) -> None:
+def _plan(job: Job, team: Team) -> Plan:
     request = job.run.training
+    if isinstance(request, Sweep) and request.final:
+        best = job.run.require(Search).best
+        winner = TrialFolder(job.run, best.number).require(Plan)
+        return plan_for(job, request.config_of(best), request.final, team, winner)
     config = request.detector(job.label)
-    plan = team.from_leader(job.get(Plan) or plan_for(job, config, request.budget_of(config), team))
+    return plan_for(job, config, request.budget_of(config), team)
+
+
+def _train(job: Job, team: Team) -> None:
+    plan = team.from_leader(job.get(Plan) or _plan(job, team))
     if team.leads:
         job.put(plan)
     reporter = ShownProgress(job, plan) if team.leads else Reporter()

@@ -1,5 +1,6 @@
 """A model with everything that changes as it learns, and the step that changes it."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -14,6 +15,7 @@ from aerodet.inference.folder import ModelFolder
 from aerodet.inference.pytorch import autocast
 from aerodet.losses.detection import DetectionLoss
 from aerodet.nn.detector import Detector
+from aerodet.nn.growth import halved, widen
 from aerodet.nn.layers import Conv
 from aerodet.nn.transfer import transfer
 from aerodet.training.average import Average
@@ -28,23 +30,35 @@ NORM_SETTLING_STEPS = 323
 
 class Learner:
     def __init__(self, plan: Plan, team: Team, start: ModelFolder | None = None) -> None:
+        self.plan = plan
         self.settings = settings = plan.detector.train
         self.team = team
         self.steps = 0
-        torch.manual_seed(settings.seed)
-        self.model = Detector(plan.detector, len(plan.classes)).to(team.device)
-        for layer in self.model.modules():
+        self.grown_at: list[int] = []
+        """The steps after which the width was doubled."""
+        self.scaler = torch.GradScaler(team.device.type, enabled=settings.precision == "fp16")
+        model = self._fresh_model()
+        for layer in model.modules():
             if isinstance(layer, Conv):
                 nn.init.constant_(layer.norm.bias, settings.norm_bias)
         if start:
-            transfer(start.detector(), start.plan.classes, self.model, plan.classes)
+            transfer(start.detector(), start.plan.classes, model, plan.classes)
         else:
-            self.model.backbone.load_pretrained()
+            model.backbone.load_pretrained()
+        self._adopt(model)
+
+    def _fresh_model(self) -> Detector:
+        torch.manual_seed(self.settings.seed)
+        config = halved(self.plan.detector, len(self.settings.growth) - len(self.grown_at))
+        return Detector(config, len(self.plan.classes)).to(self.team.device)
+
+    def _adopt(self, model: Detector) -> None:
+        plan, settings, team = self.plan, self.settings, self.team
+        self.model = model
         self.replica = team.replicate(self.model)
         self._compiled = _compile(self.replica, team.device) if settings.compile else self.replica
         self.average = Average(self.model, settings.average_ramp)
         self.optimizers = make_optimizers(self.model, settings, team)
-        self.scaler = torch.GradScaler(team.device.type, enabled=settings.precision == "fp16")
         self.loss = DetectionLoss(
             plan.detector.loss,
             self.model.head,
@@ -55,11 +69,22 @@ class Learner:
         )
         self._norms = [module for module in self.model.modules() if isinstance(module, nn.BatchNorm2d)]
 
+    @property
+    def age(self) -> int:
+        """Steps at the present width. A wider model warms up, settles and is averaged anew."""
+        return self.steps - max(self.grown_at, default=0)
+
+    def grow(self, progress: float) -> None:
+        """Double the width as often as is due once this share of the budget is spent."""
+        while len(self.grown_at) < bisect_right(self.settings.growth, progress):
+            self.grown_at.append(self.steps)
+            widen(self.average.model, wide := self._fresh_model())
+            self._adopt(wide)
+
     def step(self, batches: Sequence[Batch], progress: float) -> dict[str, Tensor]:
         """One update from this worker's share of each batch. Returns its part of each loss term."""
-        set_rates(self.optimizers, self.settings, self.steps, progress)
-        for norm in self._norms:
-            norm.momentum = 10 / (min(self.steps, NORM_SETTLING_STEPS) + 10)
+        set_rates(self.optimizers, self.settings, self.age, progress)
+        self._set_norms(progress)
         terms = self.compute_gradients(batches)
 
         for optimizer in self.optimizers:
@@ -70,13 +95,21 @@ class Learner:
             self.scaler.step(optimizer)
         self.scaler.update()
         self.steps += 1
-        self.average.update(self.steps)
+        self.average.update(self.age)
         return terms
+
+    def _set_norms(self, progress: float) -> None:
+        frozen = progress >= self.settings.freeze_norms and self.age >= NORM_SETTLING_STEPS
+        if frozen and self._norms[0].training:
+            self.team.share_buffers(self.model)  # or each worker would train a network of its own
+        for norm in self._norms:
+            norm.training = not frozen
+            norm.momentum = 10 / (min(self.age, NORM_SETTLING_STEPS) + 10)
 
     def compute_gradients(self, batches: Sequence[Batch]) -> dict[str, Tensor]:
         self.model.zero_grad()
         # A compiled graph holds the momentum as a constant, so it takes over once that has settled.
-        network = self._compiled if self.steps >= NORM_SETTLING_STEPS else self.replica
+        network = self._compiled if self.age >= NORM_SETTLING_STEPS else self.replica
         mean: dict[str, Tensor] = {}
         for batch in batches:
             images, targets = batch.on(self.team.device)
@@ -95,11 +128,15 @@ class Learner:
         for index, optimizer in enumerate(self.optimizers):
             state = optimizer.state_dict()["state"]
             parts[f"optimizer{index}"] = {f"{key}/{name}": state[key][name] for key in state for name in state[key]}
-        write_checkpoint(path, parts, facts | {"steps": self.steps, "scaler": self.scaler.state_dict()})
+        own = {"steps": self.steps, "grown_at": self.grown_at, "scaler": self.scaler.state_dict()}
+        write_checkpoint(path, parts, facts | own)
 
     def load(self, path: Path) -> dict[str, Any]:
         """Restore a saved state, and return the facts that were saved with it."""
         parts, facts = read_checkpoint(path)
+        if (grown_at := facts.pop("grown_at")) != self.grown_at:
+            self.grown_at = grown_at
+            self._adopt(self._fresh_model())
         self.model.load_state_dict(parts["model"])
         self.average.model.load_state_dict(parts["average"])
         for index, optimizer in enumerate(self.optimizers):

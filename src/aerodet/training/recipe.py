@@ -18,6 +18,7 @@ from aerodet.data.dataset import Dataset
 from aerodet.errors import UserError
 from aerodet.inference.runtime import Sizing
 from aerodet.nn.cost import Cost, measure_cost
+from aerodet.training.growth import chosen_growth, speed_up
 from aerodet.training.sizing import choose_sizing, whole_side
 
 # The most arithmetic that one square image may cost in prediction.
@@ -54,6 +55,10 @@ def make_plan(
     cost = measure_cost(config, len(data.classes))
     given = {"precision": best_precision(device)} | config.train.model_dump(exclude_unset=True)
     pixels_a_minute = 60 * _nominal_gflops(device, given["precision"], workers) / (3 * cost.gflops) * 640**2
+    # Narrow steps save only time, so they are of no use to a budget in epochs.
+    by_the_clock = (budget.minutes or 0) * pixels_a_minute if recipe == "fast" and device.type == "cpu" else 0
+    given["growth"] = chosen_growth(config, cost, by_the_clock, like if like and like.budget == budget else None)
+    pixels_a_minute *= speed_up(given["growth"])
 
     def pixels(sizing: Sizing) -> tuple[int, float]:
         """Of an epoch, and of the budget."""
@@ -152,6 +157,7 @@ def _fast(
     strength = float(np.clip(math.log(max(epochs, 1)) / math.log(30), 0, 1))  # 0 up to 1 epoch, 1 from 30
     small_cells = np.sqrt(np.quantile(sizes.prod(1), 0.25)) / config.strides[0]
     deep = config.backbone.kind == "elan"
+    pretrained = getattr(config.backbone, "timm", None)
     return {
         "lr": round(float(np.clip(0.021 * scale**-0.2, 0.008, 0.025)), 4),
         "crop": crop,
@@ -163,4 +169,6 @@ def _fast(
         "calibration_batches": int(np.clip(scale, 1, 16)) if deep else 0,
         # Activations that start on their straight part let a deep network with few shortcuts learn at once.
         "norm_bias": 1.0 if deep else 0.0,
+        # A shallow network needs batch norm only to get going, and on a CPU it takes much of a step.
+        "freeze_norms": 1.0 if deep or pretrained or device.type == "cuda" else 0.3,
     }

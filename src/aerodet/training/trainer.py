@@ -110,6 +110,7 @@ class Trainer:
                     (time.monotonic() - started, self._next_checkpoint)
                 )
                 now = self.progress
+                self.learner.grow(now.done)
                 validating = self._validation_is_due(before, now)
                 saving = self.seconds >= self._next_checkpoint or now.done >= until
                 interval = min(max(REPORT_SECONDS[0], self.seconds / 300), REPORT_SECONDS[1])
