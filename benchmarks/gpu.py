@@ -1,6 +1,6 @@
 """Everything that needs a GPU, in under 10 minutes and with only the core: tests, speed beside the peer, data wait.
 
-At 1.25 times its width, scout-n has about yolo11n's arithmetic. The status is 1 if a test fails or a target is missed.
+yolo11n and scout-n have about equal arithmetic. The status is 1 if a test fails or a target is missed.
 """
 
 import argparse
@@ -31,8 +31,7 @@ def main() -> None:
     minutes, rows = arguments.minutes, []
     with tempfile.TemporaryDirectory() as scratch:
         data = Reader(Path(scratch)).read(arguments.data)
-        compiled = f"scout-n:{2 * minutes}:width=1.25:train.compile=true"
-        for run in (f"yolo11n:{minutes}", f"scout-n:{minutes}:width=1.25", compiled):
+        for run in (f"yolo11n:{minutes}", f"scout-n:{minutes}", f"scout-n:{2 * minutes}:train.compile=true"):
             rows.append(measure(run, data, Path(tempfile.mkdtemp(dir=scratch))))
     peer, default, _ = rows
     cells = (

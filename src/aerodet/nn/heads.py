@@ -82,7 +82,9 @@ class AnchorFree(Head):
 
     def __init__(self, inputs: Sequence[int], strides: Sequence[int], classes: int) -> None:
         bias = torch.tensor([[0.0] * 4 + [-4.0] + [0.0] * classes])
-        levels = [nn.Sequential(Conv(channels, channels, act=relu), Predictor(channels, bias)) for channels in inputs]
+        levels = [
+            nn.Sequential(Conv(channels, channels, 3, act=relu), Predictor(channels, bias)) for channels in inputs
+        ]
         super().__init__(levels, strides, torch.tensor([[[3.0 * stride] * 2] for stride in strides]))
 
     def boxes(self, raw: Tensor, priors: Tensor) -> Tensor:
