@@ -15,7 +15,8 @@ from benchmarks.common import DEVICE, RESULTS, hardware, markdown
 
 LEAST_RATIO = 3
 MOST_WAIT = 0.05
-TESTS = [sys.executable, "-m", "pytest", "--quiet", "tests/training/test_trainer.py", "-k", "cuda"]
+TEST_FILES = [f"tests/training/test_{name}.py" for name in ("cuda", "feed", "trainer")]
+TESTS = [sys.executable, "-m", "pytest", "--quiet", *TEST_FILES, "-k", "cuda"]
 
 
 def main() -> None:

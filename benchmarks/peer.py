@@ -1,6 +1,7 @@
 """Ultralytics as the peer. It is AGPL, so it lives in an environment of its own and runs as another program."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -24,6 +25,7 @@ PACKAGES = ["ultralytics==8.4.190", "ultralytics-thop", "polars", "polars-runtim
 ENVIRONMENT = RESULTS / "peer"
 PYTHON = ENVIRONMENT / "bin" / "python"
 IMAGE_SIZE = 640
+GPU_EPOCH = 6000
 
 
 def install() -> None:
@@ -58,8 +60,10 @@ def train_and_predict(data: Dataset, minutes: float, variant: str, folder: Path)
     """
     size = IMAGE_SIZE * (2 if variant == "sliced" else 1)
     _write_yolo(data.split("train"), size, folder / "train")
+    # On a GPU a short epoch would end every second, each time with a checkpoint, so the images are listed repeatedly.
+    repeats = math.ceil(GPU_EPOCH / len(data.split("train"))) if DEVICE.type == "cuda" else 1
     _write_yolo(data.split("train")[:1], size, folder / "unused")  # it validates at the end, whatever it is told
-    (folder / "data.yaml").write_text(json.dumps({"train": "train", "val": "unused", "names": data.classes}))
+    (folder / "data.yaml").write_text(json.dumps({"train": ["train"] * repeats, "val": "unused", "names": data.classes}))
 
     val = [str(sample.location.path) for sample in data.split("val")]
     task = {"minutes": minutes, "size": IMAGE_SIZE, "predict_size": size, "rect": variant == "rect", "val": val}

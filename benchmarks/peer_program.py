@@ -13,7 +13,7 @@ task = json.loads(Path("task.json").read_text())
 settings.update({name: False for name, value in settings.items() if value is True})  # no reporting or integrations
 
 # Left alone, it trains on all cores but one.
-torch.set_num_threads(len(os.sched_getaffinity(0)))
+torch.set_num_threads(cores := len(os.sched_getaffinity(0)))
 torch.set_num_threads = lambda _: None  # type: ignore[assignment]
 
 batch = 64 if task["gpu"] else 4
@@ -51,6 +51,7 @@ model.train(
     val=False,
     plots=False,
     rect=task["rect"],
+    **{"workers": cores, "deterministic": False} if task["gpu"] else {},
 )
 
 last = YOLO(model.trainer.last)

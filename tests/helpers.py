@@ -11,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import psutil
+import pytest
 import torch
 
 from aerodet.config.detectors import load_detector
@@ -22,6 +23,8 @@ from aerodet.training.recipe import make_plan
 
 COMMAND = [sys.executable, "-m", "aerodet"]
 DETECTORS = ["mfefnet", "mfp-yolo", "scout-n"]
+
+cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def subset(data, train, val):

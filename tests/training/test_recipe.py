@@ -84,7 +84,8 @@ def test_the_paper_recipe_follows_the_paper(small):
         (999, 1, (0.001, 0.001, 0.937)),
     ]:
         set_rates([sgd], settings, step, progress)
-        assert (weights["lr"], biases["lr"], weights["momentum"]) == pytest.approx(expected, rel=0.01, abs=1e-4)
+        rates = weights["lr"].item(), biases["lr"].item(), weights["momentum"]
+        assert rates == pytest.approx(expected, rel=0.01, abs=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(16, 144), (32, 48), (64, 16)])
@@ -118,6 +119,24 @@ def test_muons_update_is_near_the_orthogonal_factor(shape):
 def test_a_network_that_is_too_large_for_its_time_starts_narrow(name, settings, how, growth, small, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
     assert plan_for(name, small, {"width": 1} | settings, **how).detector.train.growth == growth
+
+
+@pytest.mark.parametrize(
+    ("settings", "how", "replayed"),
+    [
+        ({}, {"minutes": 1, "device": "cuda"}, True),
+        ({}, {"epochs": 1000, "device": "cuda", "recipe": "paper", "detector": "mfefnet"}, False),
+        ({}, {"epochs": 5000, "device": "cuda", "recipe": "paper", "detector": "mfefnet"}, True),
+        ({}, {"epochs": 1, "device": "cuda"}, False),
+        ({}, {"minutes": 100}, False),
+        ({"train.precision": "fp16"}, {"minutes": 1, "device": "cuda"}, False),
+        ({"train.cuda_graphs": False}, {"minutes": 1, "device": "cuda"}, False),
+    ],
+)
+def test_a_long_run_on_a_gpu_is_replayed(settings, how, replayed, small, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
+    plan = plan_for(**{"detector": "scout-n"} | how, data=small, settings=settings)
+    assert plan.detector.train.cuda_graphs == replayed
 
 
 def test_growth_that_cannot_be_followed_is_refused(small):

@@ -13,9 +13,7 @@ from aerodet.training.learner import NORM_SETTLING_STEPS
 from aerodet.training.team import Team
 from aerodet.training.trainer import Reporter, Trainer
 from aerodet.training.validation import validate
-from tests.helpers import DETECTORS, plan_for
-
-cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+from tests.helpers import DETECTORS, cuda, plan_for
 
 
 class Recorder(Reporter):

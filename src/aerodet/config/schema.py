@@ -78,6 +78,7 @@ class Training(Section):
     crop: Side = 0
     precision: Precision = "fp32"
     compile: bool = False
+    cuda_graphs: bool = False
 
     optimizer: Literal["muon", "sgd"] = "muon"
     lr: PositiveFloat = 0.01
@@ -105,6 +106,8 @@ class Training(Section):
     def _values_rise(self) -> Self:
         if self.scale[0] > self.scale[1]:
             raise ValueError("scale is [smallest, largest]")
+        if self.cuda_graphs and self.precision == "fp16":
+            raise ValueError("cuda_graphs needs the precision bf16 or fp32")
         if list(self.growth) != sorted(self.growth):
             raise ValueError("growth is a rising list of shares of the budget")
         return self

@@ -76,7 +76,7 @@ class Conv(Foldable):
         if norm.training or not self.training:
             return self.act(norm(conv(x)))
         # With frozen statistics the norm goes into the weights, which spares several passes over the map.
-        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()  # type: ignore[operator]
+        gain = norm.weight * (cast(Tensor, norm.running_var) + norm.eps).rsqrt()
         weight, bias = conv.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain  # type: ignore[operator]
         return self.act(F.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups))
 

@@ -28,7 +28,7 @@ def calibrated(model: Detector, plan: Plan, images: ImageCache, team: Team) -> D
     crop = min(short_side // SIDE_MULTIPLE * SIDE_MULTIPLE, WIDEST_CROP)
     settings = plan.detector.train
     if not settings.calibration_batches or crop <= settings.crop:
-        team.share_buffers(model)
+        team.share(model.buffers())
         return model
 
     model = copy.deepcopy(model).train()

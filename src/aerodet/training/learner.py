@@ -1,8 +1,7 @@
 """A model with everything that changes as it learns, and the step that changes it."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from aerodet.nn.transfer import transfer
 from aerodet.training.average import Average
 from aerodet.training.checkpoint import read_checkpoint, write_checkpoint
 from aerodet.training.optim import make_optimizers, set_rates
+from aerodet.training.replay import Replayer
 from aerodet.training.team import Team
 
 MAX_GRADIENT_NORM = 10.0
@@ -55,8 +55,9 @@ class Learner:
     def _adopt(self, model: Detector) -> None:
         plan, settings, team = self.plan, self.settings, self.team
         self.model = model
-        self.replica = team.replicate(self.model)
-        self._compiled = _compile(self.replica, team.device) if settings.compile else self.replica
+        team.share(model.parameters())
+        self._compiled = torch.compile(model, dynamic=False) if settings.compile else model
+        self._replayer = Replayer(team) if settings.cuda_graphs and team.device.type == "cuda" else None
         self.average = Average(self.model, settings.average_ramp)
         self.optimizers = make_optimizers(self.model, settings, team)
         self.loss = DetectionLoss(
@@ -85,8 +86,29 @@ class Learner:
         """One update from this worker's share of each batch. Returns its part of each loss term."""
         set_rates(self.optimizers, self.settings, self.age, progress)
         self._set_norms(progress)
-        terms = self.compute_gradients(batches)
+        if self._replayer and self._steady:
+            terms = self._replayer.run(self._update, batches, variant=self._norms[0].training)
+        else:
+            terms = self._update(batches)
+        self.steps += 1
+        self.average.update(self.age)
+        return terms
 
+    @property
+    def _steady(self) -> bool:
+        """Whether the momenta have their last values, which compiled and replayed steps hold as constants."""
+        return self.age >= (self.settings.warmup_steps if self._replayer else NORM_SETTLING_STEPS)
+
+    def _set_norms(self, progress: float) -> None:
+        frozen = progress >= self.settings.freeze_norms and self.age >= NORM_SETTLING_STEPS
+        if frozen and self._norms[0].training:
+            self.team.share(self.model.buffers())  # or each worker would train a network of its own
+        momentum = 10 / ((NORM_SETTLING_STEPS if self._steady else min(self.age, NORM_SETTLING_STEPS)) + 10)
+        for norm in self._norms:
+            norm.training, norm.momentum = not frozen, momentum
+
+    def _update(self, batches: Sequence[Batch]) -> dict[str, Tensor]:
+        terms = self.compute_gradients(batches)
         for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
         if self.settings.optimizer == "muon":
@@ -94,33 +116,20 @@ class Learner:
         for optimizer in self.optimizers:
             self.scaler.step(optimizer)
         self.scaler.update()
-        self.steps += 1
-        self.average.update(self.age)
         return terms
-
-    def _set_norms(self, progress: float) -> None:
-        frozen = progress >= self.settings.freeze_norms and self.age >= NORM_SETTLING_STEPS
-        if frozen and self._norms[0].training:
-            self.team.share_buffers(self.model)  # or each worker would train a network of its own
-        for norm in self._norms:
-            norm.training = not frozen
-            norm.momentum = 10 / (min(self.age, NORM_SETTLING_STEPS) + 10)
 
     def compute_gradients(self, batches: Sequence[Batch]) -> dict[str, Tensor]:
         self.model.zero_grad()
-        # A compiled graph holds the momentum as a constant, so it takes over once that has settled.
-        network = self._compiled if self.age >= NORM_SETTLING_STEPS else self.replica
+        network = self._compiled if self._steady else self.model
         mean: dict[str, Tensor] = {}
         for batch in batches:
             images, targets = batch.on(self.team.device)
-            wait_for_more = self.team.size > 1 and batch is not batches[-1]
-            with self.replica.no_sync() if wait_for_more else nullcontext():  # type: ignore[operator]
-                with autocast(self.team.device, self.settings.precision):
-                    raw = network(images)
-                terms = self.loss(raw, targets)
-                # The workers' gradients get averaged, but their parts of the loss add up.
-                self.scaler.scale(torch.stack(list(terms.values())).sum() * self.team.size).backward()
+            with autocast(self.team.device, self.settings.precision):
+                raw = network(images)
+            terms = self.loss(raw, targets)
+            self.scaler.scale(torch.stack(list(terms.values())).sum()).backward()
             mean = {name: mean.get(name, 0) + term.detach() / len(batches) for name, term in terms.items()}
+        self.team.add_gradients(self.model.parameters())
         return mean
 
     def save(self, path: Path, facts: dict[str, Any]) -> None:
@@ -151,8 +160,3 @@ class Learner:
         self.scaler.load_state_dict(facts.pop("scaler"))
         self.steps = facts.pop("steps")
         return facts
-
-
-def _compile(module: nn.Module, device: torch.device) -> Callable[[Tensor], Tensor]:
-    # Crops have one shape for the whole run, so on a GPU the graph can be replayed as a CUDA graph.
-    return torch.compile(module, dynamic=False, mode="reduce-overhead" if device.type == "cuda" else None)

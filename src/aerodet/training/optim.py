@@ -1,6 +1,7 @@
 """The two optimisers and their schedules."""
 
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
@@ -49,9 +50,9 @@ class Muon(torch.optim.Optimizer):
         shares = map(self._own_updates, self.stacks, dealt)
         # Workers first do all their own, or they would take turns.
         for weights, share in zip(self.stacks, list(shares) if self.team.size > 1 else shares, strict=True):
-            updates = self.team.total(share).permute(0, 1, 4, 2, 3).unbind()
+            updates = self.team.total(share).mul_(group["lr"]).permute(0, 1, 4, 2, 3).unbind()
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(weights, updates, alpha=-group["lr"])
+            torch._foreach_sub_(weights, updates)
 
     def _own_updates(self, weights: list[Tensor], dealt: int) -> Tensor:
         """Stacked and channels-last, with zeros for the other workers' weights. `dealt` weights came before."""
@@ -109,9 +110,11 @@ def make_optimizers(model: Detector, settings: Training, team: Team) -> list[tor
             {"params": [p for name, p in named if p.ndim == 1 and not name.endswith("bias")]},
             {"params": [p for name, p in named if name.endswith("bias")], "warmup_from": 0.1},
         ]
-        optimizers: list[torch.optim.Optimizer] = [
-            torch.optim.SGD(groups, settings.lr, settings.momentum, nesterov=True, foreach=True)
-        ]
+        sgd = torch.optim.SGD(groups, settings.lr, settings.momentum, nesterov=True, fused=True)
+        for parameter in model.parameters():
+            # If fp16 skipped the first step, this would be left unwritten.
+            sgd.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        optimizers: list[torch.optim.Optimizer] = [sgd]
     else:
         # Muon suits hidden matrices. Depthwise filters, predictors and vectors go to AdamW.
         convs = [module.conv for module in model.modules() if isinstance(module, Conv)]
@@ -122,15 +125,16 @@ def make_optimizers(model: Detector, settings: Training, team: Team) -> list[tor
             {"params": [parameter for parameter in model.parameters() if parameter not in taken]},
             {"params": pretrained, "lr": PRETRAINED_LR_SHARE * settings.lr},
         ]
+        adam: dict[str, Any] = {"weight_decay": 0, "fused": True, "capturable": team.device.type == "cuda"}
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable")  # harmless when fused
         optimizers = [
             Muon(hidden, settings, team),
-            torch.optim.AdamW(
-                groups, ADAM_LR_SHARE * settings.lr, (settings.momentum, 0.99), weight_decay=0, fused=True
-            ),
+            torch.optim.AdamW(groups, ADAM_LR_SHARE * settings.lr, (settings.momentum, 0.99), **adam),
         ]
     for optimizer in optimizers:
         for group in optimizer.param_groups:
-            group["peak_lr"] = group["lr"]
+            # As a tensor, the rate can change under a CUDA graph.
+            group["peak_lr"], group["lr"] = group["lr"], torch.tensor(group["lr"], device=team.device)
     return optimizers
 
 
@@ -144,6 +148,6 @@ def set_rates(optimizers: Iterable[torch.optim.Optimizer], settings: Training, s
     for optimizer in optimizers:
         for group in optimizer.param_groups:
             rate = group["peak_lr"] * (settings.final_lr + (1 - settings.final_lr) * left)
-            group["lr"] = warm * rate + (1 - warm) * group.get("warmup_from", 0)
+            group["lr"].fill_(warm * rate + (1 - warm) * group.get("warmup_from", 0))
             if settings.optimizer == "sgd":
                 group["momentum"] = warm * settings.momentum + (1 - warm) * min(0.8, settings.momentum)

@@ -29,6 +29,8 @@ REFERENCE_PIXELS = 2e8
 """A budget that is well spent as 900 steps of 14 crops of 128 pixels. Others are scaled from it."""
 FIRST_OBJECT_CELLS = 1.5
 """On the finest map, what three quarters of the objects span at the start of a training."""
+LEAST_REPLAYED_STEPS = 400
+"""A shorter run would gain little, and needs batch norm's momentum to keep changing."""
 SHARED_CHOICES = {"lr", "crop", "batch", "scale", "first_zoom", "hsv"}
 
 
@@ -53,7 +55,7 @@ def make_plan(
     if not any(map(len, sizes)):
         raise UserError("The train split holds no objects to learn from.")
     cost = measure_cost(config, len(data.classes))
-    given = {"precision": best_precision(device)} | config.train.model_dump(exclude_unset=True)
+    given: dict[str, Any] = {"precision": best_precision(device)} | config.train.model_dump(exclude_unset=True)
     pixels_a_minute = 60 * _nominal_gflops(device, given["precision"], workers) / (3 * cost.gflops) * 640**2
     # Narrow steps save only time, so they are of no use to a budget in epochs.
     by_the_clock = (budget.minutes or 0) * pixels_a_minute if recipe == "fast" and device.type == "cpu" else 0
@@ -93,6 +95,9 @@ def make_plan(
     # The papers count one mosaic for each image, however much of it is padding.
     crops_per_epoch = len(samples) if recipe == "paper" and sizing.large_side else math.ceil(epoch / train.crop**2)
     crops = budget.epochs * crops_per_epoch if budget.epochs else total / train.crop**2
+    steps = math.ceil(crops / (train.batch * train.accumulate))
+    if device.type == "cuda" and train.precision != "fp16" and "cuda_graphs" not in given:
+        train = train.model_copy(update={"cuda_graphs": steps >= LEAST_REPLAYED_STEPS})
     return Plan(
         detector=config.model_copy(update={"image_size": image_size, "head": head, "train": train, "paper": None}),
         recipe=recipe,
@@ -100,7 +105,7 @@ def make_plan(
         classes=data.classes,
         **asdict(sizing),
         crops_per_epoch=crops_per_epoch,
-        steps=math.ceil(crops / (train.batch * train.accumulate)),
+        steps=steps,
         max_detections=max(1000, 2 * max(len(sample.boxes) for sample in data.samples)),
     )
 

@@ -1,11 +1,14 @@
 """The workers that train one model together."""
 
-import warnings
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
-from torch import Tensor, nn
+from torch import Tensor
 
 T = TypeVar("T")
 
@@ -23,6 +26,7 @@ class Team:
         self.size = group.size() if group else 1
         # Decisions and results pass between the hosts, so that sharing them never waits for a GPU.
         self._hosts: Any = dist.new_group(backend="gloo") if self.size > 1 and self.device.type == "cuda" else group
+        self._exchange: Callable[[Callable[[], object]], object] = operator.call
 
     @property
     def leads(self) -> bool:
@@ -31,7 +35,7 @@ class Team:
     def total(self, local: Tensor) -> Tensor:
         """The sum over the workers, written into `local`."""
         if self.size > 1:
-            dist.all_reduce(local, group=self.group)
+            self._exchange(partial(dist.all_reduce, local, group=self.group))
         return local
 
     def from_leader(self, value: T) -> T:
@@ -47,17 +51,27 @@ class Team:
             dist.all_gather_object(values, value, group=self._hosts)
         return values
 
-    def share_buffers(self, module: nn.Module) -> None:
-        """Give every worker the leader's batch-norm statistics."""
-        for buffer in module.buffers() if self.size > 1 else ():
-            dist.broadcast(buffer, group_src=0, group=self.group)
+    def share(self, tensors: Iterable[Tensor]) -> None:
+        """Give every worker the leader's values."""
+        for tensor in tensors if self.size > 1 else ():
+            dist.broadcast(_as_it_lies(tensor.detach()), group_src=0, group=self.group)
 
-    def replicate(self, module: nn.Module) -> nn.Module:
-        """The module, with its gradients averaged over the workers as they are computed."""
-        if self.size == 1:
-            return module
-        # The successor of `broadcast_buffers` is missing from the oldest torch that is supported.
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            return nn.parallel.DistributedDataParallel(
-                module, process_group=self.group, broadcast_buffers=False, gradient_as_bucket_view=True
-            )
+    def add_gradients(self, parameters: Iterable[Tensor]) -> None:
+        """Sum them over the workers. One exchange after the backward pass, unlike DDP's, fits between CUDA graphs."""
+        if self.size > 1:
+            own = [_as_it_lies(parameter.grad) for parameter in parameters if parameter.grad is not None]
+            torch._foreach_copy_(own, self.total(torch.cat(own)).split([len(each) for each in own]))
+
+    @contextmanager
+    def deferring(self, take: Callable[[Callable[[], object]], object]) -> Iterator[None]:
+        """Meanwhile, `total` hands its exchange to `take` instead of making it."""
+        self._exchange = take
+        try:
+            yield
+        finally:
+            self._exchange = operator.call
+
+
+def _as_it_lies(tensor: Tensor) -> Tensor:
+    """A flat view, also of a channels-last tensor."""
+    return tensor.as_strided([tensor.numel()], [1])

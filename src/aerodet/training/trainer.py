@@ -5,9 +5,6 @@ import math
 import platform
 import tempfile
 import time
-from collections import deque
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -17,7 +14,6 @@ import torch
 from torch import Tensor
 
 from aerodet.config.plan import Plan
-from aerodet.data.batch import Batch
 from aerodet.data.cache import ImageCache
 from aerodet.data.dataset import Dataset
 from aerodet.data.sampler import Sampler
@@ -27,6 +23,7 @@ from aerodet.inference.folder import ModelFolder
 from aerodet.inference.runtime import Sizing
 from aerodet.nn.detector import Detector
 from aerodet.training.calibration import calibrated
+from aerodet.training.feed import Order, feed
 from aerodet.training.learner import Learner
 from aerodet.training.team import Team
 from aerodet.training.validation import validate, watched_images
@@ -35,7 +32,6 @@ REPORT_SECONDS = (2.0, 60.0)
 """The time between reports grows with the run, so that its curves stay quick to load."""
 VALIDATIONS = (4, 25)
 EPOCHS_A_VALIDATION = 3
-GPU_SAMPLING_THREADS = 6
 CHECKPOINT_SHARE = 0.02
 """Checkpoints are spaced so that they take at most this share of the time."""
 
@@ -101,9 +97,11 @@ class Trainer:
         """Train until this share of the budget is spent, and return the averaged model."""
         _tune_process()
         started = time.monotonic() - self.seconds
-        with closing(self._batches()) as batches:
+        with closing(feed(self.sampler, map(self._order, count(self.learner.steps)), self.team.device)) as steps:
             while (before := self.progress).done < until:
-                self._unreported.append(self.learner.step(next(batches), before.done))
+                asked, batches = time.monotonic(), next(steps)
+                self._waited += time.monotonic() - asked
+                self._unreported.append(self.learner.step(batches, before.done))
                 self._kept = self.watched_score = None
                 # The leader's clock decides for all, so that every worker takes the same branches.
                 self.seconds, self._next_checkpoint = self.team.from_leader(
@@ -126,30 +124,12 @@ class Trainer:
         self._kept = self._kept or calibrated(self.learner.average.model, self.plan, self.sampler.cache, self.team)
         return self._kept
 
-    def _batches(self) -> Generator[list[Batch]]:
-        """This worker's share of each step, cut a few steps ahead by other threads."""
-        threads = GPU_SAMPLING_THREADS if self.team.device.type == "cuda" else 1
-        steps = count(self.learner.steps)
-        with ThreadPoolExecutor(threads) as pool:
-            ahead = deque(pool.submit(self._cut, next(steps)) for _ in range(threads))
-            while True:
-                asked = time.monotonic()
-                batches = ahead.popleft().result()
-                self._waited += time.monotonic() - asked
-                ahead.append(pool.submit(self._cut, next(steps)))
-                yield batches
-
-    def _cut(self, step: int) -> list[Batch]:
+    def _order(self, step: int) -> Order:
+        """This worker's share of a step."""
         batch, first = self.plan.detector.train.batch, step * self.plan.crops_per_step
-        done = self._progress_at(step).done
-        batches = [
-            self.sampler.batch(range(start + self.team.rank, start + batch, self.team.size), done)
-            for start in range(first, first + self.plan.crops_per_step, batch)
-        ]
-        if self.team.device.type == "cuda":
-            with torch.cuda.device(self.team.device):
-                return [Batch(*(tensor.pin_memory() for tensor in each)) for each in batches]
-        return batches
+        starts = range(first, first + self.plan.crops_per_step, batch)
+        shares = [range(start + self.team.rank, start + batch, self.team.size) for start in starts]
+        return Order(shares, self._progress_at(step).done)
 
     def _validation_is_due(self, before: Progress, now: Progress) -> bool:
         """After epochs spread evenly over the budget, unless it would run past a budget in minutes."""
@@ -174,7 +154,7 @@ class Trainer:
             {f"train/{name}_loss": value for name, value in losses.items()}
             | {
                 "train/loss": loss,
-                "train/lr": self.learner.optimizers[0].param_groups[0]["lr"],
+                "train/lr": self.learner.optimizers[0].param_groups[0]["lr"].item(),
                 "train/crops_per_second": len(self._unreported) * self.plan.crops_per_step / elapsed,
                 "train/data_wait": self._waited / elapsed,
             }
