@@ -63,7 +63,9 @@ def train_and_predict(data: Dataset, minutes: float, variant: str, folder: Path)
     # On a GPU a short epoch would end every second, each time with a checkpoint, so the images are listed repeatedly.
     repeats = math.ceil(GPU_EPOCH / len(data.split("train"))) if DEVICE.type == "cuda" else 1
     _write_yolo(data.split("train")[:1], size, folder / "unused")  # it validates at the end, whatever it is told
-    (folder / "data.yaml").write_text(json.dumps({"train": ["train"] * repeats, "val": "unused", "names": data.classes}))
+    (folder / "data.yaml").write_text(
+        json.dumps({"train": ["train"] * repeats, "val": "unused", "names": data.classes})
+    )
 
     val = [str(sample.location.path) for sample in data.split("val")]
     task = {"minutes": minutes, "size": IMAGE_SIZE, "predict_size": size, "rect": variant == "rect", "val": val}

@@ -1,7 +1,7 @@
 # The image of the pipelines' steps, of Ray's pods and of the MLflow server. Build it from the repository's root:
 #   docker build --file k8s/Dockerfile --tag REF .                          for GPUs
 #   docker build --file k8s/Dockerfile --tag REF --build-arg TORCH=cpu .    without CUDA's libraries
-FROM python:3.11.13-slim-bookworm
+FROM python:3.14.8-slim-trixie
 
 ARG TORCH=cu130
 

@@ -6,6 +6,8 @@ from aerodet.nn.detector import Detector
 from aerodet.nn.growth import can_halve, halved, widen
 from tests.nn.test_detector import VARIANTS
 
+HALVABLE = [(name, settings | {"width": 0.5}) for name, settings in VARIANTS]
+
 
 def grown(name, settings):
     config = load_detector(name, {"width": 0.5} | settings)
@@ -18,7 +20,7 @@ def grown(name, settings):
     return narrow, wide
 
 
-@pytest.mark.parametrize(("name", "settings"), [*VARIANTS, ("mfp-yolo", {"width": 0.125})], ids=str)
+@pytest.mark.parametrize(("name", "settings"), [*HALVABLE, ("mfp-yolo", {"width": 0.125})], ids=str)
 def test_a_widened_detector_computes_the_same(name, settings):
     narrow, wide = grown(name, settings)
     images = torch.rand(2, 3, 64, 96).double()

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -11,10 +11,10 @@ from pydantic import BaseModel, ValidationError
 from aerodet.assets import names_in
 from aerodet.errors import UserError, nearest
 
-Document = TypeVar("Document", bound=BaseModel)
 
-
-def read_named(kind: type[Document], given: str | Path | Mapping[str, Any], shipped: Path, noun: str) -> Document:
+def read_named[Document: BaseModel](
+    kind: type[Document], given: str | Path | Mapping[str, Any], shipped: Path, noun: str
+) -> Document:
     """From the name of a file in the folder `shipped`, from the path of a user's own, or from its text or keys."""
     if isinstance(given, str) and (given.startswith("{") or "\n" in given):
         given = parse_yaml(given, f"The {noun}")
@@ -30,7 +30,7 @@ def read_named(kind: type[Document], given: str | Path | Mapping[str, Any], ship
     return validated(kind, parse_yaml(path.read_bytes(), str(path)), f"The {noun} file {path}")
 
 
-def validated(kind: type[Document], document: Any, what: str) -> Document:
+def validated[Document: BaseModel](kind: type[Document], document: Any, what: str) -> Document:
     if not isinstance(document, Mapping):
         raise UserError(f"{what} should hold keys such as {', '.join(list(kind.model_fields)[:4])}.")
     try:

@@ -19,7 +19,7 @@ from aerodet.data.splits import complete_splits, without_twins
 from aerodet.data.tree import Tree, composed, ending
 from aerodet.errors import UserError, nearest
 
-Download = Callable[[str, Path], Path]
+type Download = Callable[[str, Path], Path]
 """Copies what an `s3://` URI names into a folder, and returns the copy."""
 
 DESCRIPTIONS = (".yaml", ".yml")

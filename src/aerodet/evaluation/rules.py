@@ -11,7 +11,7 @@ from aerodet.evaluation import curves
 
 TEN_IOUS = tuple(np.linspace(0.5, 0.95, 10).tolist())
 
-Deletion = Callable[[np.ndarray, np.ndarray, Sample], np.ndarray]
+type Deletion = Callable[[np.ndarray, np.ndarray, Sample], np.ndarray]
 """From boxes, at least one ignored region, and their image, to which of the boxes are not scored."""
 
 

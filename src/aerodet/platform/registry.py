@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
@@ -17,8 +16,6 @@ from aerodet.files import made_once
 from aerodet.inference.folder import ModelFolder
 from aerodet.platform.storage import Store
 from aerodet.platform.tracking import Tracker
-
-T = TypeVar("T")
 
 CHAMPION = "champion"
 ARTIFACT_PATH = "model"
@@ -143,7 +140,7 @@ def _identity(version: ModelVersion | None) -> tuple[str, str | None] | None:
     return (version.version, version.tags.get(EARNED_TAG)) if version else None
 
 
-def _unless_missing(get: Callable[[], T]) -> T | None:
+def _unless_missing[T](get: Callable[[], T]) -> T | None:
     try:
         return get()
     except MlflowException as error:

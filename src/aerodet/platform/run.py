@@ -4,7 +4,7 @@ import json
 import re
 import time
 from functools import cached_property
-from typing import NoReturn, Self, TypeVar
+from typing import NoReturn, Self
 
 from pydantic import BaseModel
 
@@ -12,8 +12,6 @@ from aerodet.config.experiments import Study, Sweep, Trial
 from aerodet.config.request import Assessment, Request
 from aerodet.errors import AerodetError, UserError, check_format
 from aerodet.platform.workspace import Workspace
-
-Record = TypeVar("Record", bound=BaseModel)
 
 FORMAT_VERSION = 1
 REQUESTS: dict[str, type[Request | Assessment]] = {
@@ -140,11 +138,11 @@ class RunFolder:
     def _key_of(self, kind: type[BaseModel]) -> str:
         return f"{self.key}/{kind.__name__.lower()}.json"
 
-    def get(self, kind: type[Record]) -> Record | None:
+    def get[Record: BaseModel](self, kind: type[Record]) -> Record | None:
         content = self.store.read(self._key_of(kind))
         return None if content is None else kind.model_validate_json(content)
 
-    def require(self, kind: type[Record]) -> Record:
+    def require[Record: BaseModel](self, kind: type[Record]) -> Record:
         if (record := self.get(kind)) is None:
             raise UserError(f"The store {self.store.uri} has no {self._key_of(kind)}.")
         return record

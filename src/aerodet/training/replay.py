@@ -11,7 +11,7 @@ from torch import Tensor
 from aerodet.data.batch import Batch
 from aerodet.training.team import Team
 
-Step = Callable[[Sequence[Batch]], dict[str, Tensor]]
+type Step = Callable[[Sequence[Batch]], dict[str, Tensor]]
 
 
 class Replayer:

@@ -4,13 +4,11 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
-
-T = TypeVar("T")
 
 
 class Team:
@@ -38,13 +36,13 @@ class Team:
             self._exchange(partial(dist.all_reduce, local, group=self.group))
         return local
 
-    def from_leader(self, value: T) -> T:
+    def from_leader[T](self, value: T) -> T:
         box = [value]
         if self.size > 1:
             dist.broadcast_object_list(box, group_src=0, group=self._hosts)
         return box[0]
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every worker's value, by rank."""
         values: list[Any] = [value] * self.size
         if self.size > 1:

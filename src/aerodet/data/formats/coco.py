@@ -6,15 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from aerodet.data.dataset import Kind
 from aerodet.data.formats.base import MOST_FAULTS_A_FILE, BadFile, Reading, Row
 from aerodet.data.tree import Tree, composed, ending, split_named, written_path
-
-T = TypeVar("T")
 
 
 class Image(msgspec.Struct):
@@ -50,7 +47,7 @@ class Document(msgspec.Struct):
     annotation: list[Annotation] | None = None  # HIT-UAV's spelling
 
 
-def parse(file: Path, kind: type[T]) -> T:
+def parse[T](file: Path, kind: type[T]) -> T:
     """Only the fields of `kind` are built, so polygons cost neither time nor memory."""
     try:
         return msgspec.json.decode(file.read_bytes().removeprefix(codecs.BOM_UTF8), type=kind, strict=False)

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,9 +16,6 @@ from .detections import VOTER_SHARE, Detections, suppress, vote
 from .engines import Engine, open_engine
 from .images import Image, Pixels, opened, pad, resize
 from .tiles import Sizing, Tile, stitch
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 CARD_FILE = "model.json"
 DEFAULT_CONFIDENCE = 0.25
@@ -77,7 +74,9 @@ class Predictor:
         """The same for many images, in their order and in bounded memory. Decoding, network and NMS overlap."""
         return self.overlapped(lambda predictor, image: predictor(image, confidence), images)
 
-    def overlapped(self, work: Callable[[Self, Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    def overlapped[Item, Outcome](
+        self, work: Callable[[Self, Item], Outcome], items: Iterable[Item]
+    ) -> Iterator[Outcome]:
         """What `work` makes of each item, in order. It is called from as many threads as keep the engine busy."""
         items = iter(items)
         first = list(islice(items, 2))

@@ -1,17 +1,15 @@
 """Runs a function on one worker."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 
 from aerodet.platform.ray.cluster import restore_home
 from aerodet.platform.ray.shape import Shape
 
-T = TypeVar("T")
 
-
-def on_one_worker(function: Callable[..., T], *arguments: Any) -> T:
+def on_one_worker[T](function: Callable[..., T], *arguments: Any) -> T:
     """With a GPU if the cluster has one. A job's driver runs on the head, which has none."""
     shape = Shape.fit(1)
 

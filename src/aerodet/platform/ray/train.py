@@ -19,7 +19,7 @@ from aerodet.platform.ray.cluster import ADDRESS_VARIABLE, restore_home
 from aerodet.platform.ray.shape import Shape
 from aerodet.training.team import Team
 
-Work = Callable[[Team], None]
+type Work = Callable[[Team], None]
 
 RESTARTS = 1
 

@@ -15,8 +15,8 @@ from ray.tune.search import Searcher
 from aerodet.platform.ray.shape import Shape
 from aerodet.platform.ray.train import Work, run_alone, run_on_team
 
-OnTeam = Callable[[Work], None]
-Advance = Callable[[int, int, OnTeam], float | None]
+type OnTeam = Callable[[Work], None]
+type Advance = Callable[[int, int, OnTeam], float | None]
 """Trains a trial up to a rung, and returns its score there, or None if it cannot go on."""
 
 # ASHA lets the best third pass each rung, so each rung is three times as far as the one before.
