@@ -132,6 +132,14 @@ def test_a_cut_off_file_and_one_past_the_limit_are_refused():
         PREDICTOR(content.replace(b"\x08\x03\x20\x03\x20", b"\x08\xea\x60\xea\x60", 1))
 
 
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "BMP"])
+def test_pillows_pixel_limit_neither_applies_nor_changes(format, monkeypatch):
+    Image.new("RGB", (64, 64), "red").save(file := io.BytesIO(), format)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert len(PREDICTOR(file.getvalue())) == 1
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
 def test_tiles_cover_any_length():
     for length in range(1, 9000, 37):
         tiles = spans(length, 1536)

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -178,3 +179,20 @@ def test_a_compiled_step_gives_the_eager_loss(device, small, tmp_path):
         steps = [trainer.learner.step([trainer.sampler.batch(range(n, n + 4))], 0) for n in range(3)]
         losses.append([sum(terms.values()).item() for terms in steps])
     assert losses[1] == pytest.approx(losses[0], rel=0.02)
+
+
+def test_slow_validation_leaves_a_budget_in_minutes_to_the_training(small, tmp_path, monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("aerodet.training.trainer.time", clock)
+    plan = plan_for("scout-n", small, minutes=1).model_copy(update={"crops_per_epoch": 1})
+    trainer = trainer_for(plan, small, tmp_path)
+
+    def step(batches, progress):
+        clock.now += 0.5
+        trainer.learner.steps += 1
+        return {"box": torch.ones(())}
+
+    monkeypatch.setattr(trainer.learner, "step", step)
+    monkeypatch.setattr(trainer, "validate", lambda: setattr(clock, "now", clock.now + 1))
+    trainer.fit()
+    assert trainer.progress.step == 2 * 57  # three validations of a second each

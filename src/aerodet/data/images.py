@@ -5,17 +5,16 @@ import io
 import os
 import sqlite3
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
-from aerodet.inference.runtime import MOST_PIXELS, decode
+from aerodet.inference.runtime.images import JPEG_FORMATS, decode, header
 
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 MOST_FILE_BYTES = 2**31 - 1
 
 
@@ -39,12 +38,11 @@ def inspect(files: Sequence[Path], cache: Path | None) -> list[Facts | str]:
                     return "it is larger than the limit of 2 GiB"
                 digest = hashlib.sha256(data := file.read_bytes()).hexdigest()
                 return known.get(digest) or Facts(digest, *_upright_size(data))
-            except Image.UnidentifiedImageError:
-                return "it is not a JPEG, PNG, TIFF, WebP or BMP image"
             except (OSError, SyntaxError, ValueError) as error:
                 return getattr(error, "strerror", None) or str(error)
 
-        with _own_pixel_limit(), ThreadPoolExecutor(os.cpu_count()) as pool:
+        # Pillow warns of cameras' odd EXIF tags.
+        with warnings.catch_warnings(action="ignore", category=UserWarning), ThreadPoolExecutor(os.cpu_count()) as pool:
             found = list(pool.map(one, files))
         with database:
             new = (facts for facts in found if isinstance(facts, Facts) and facts.digest not in known)
@@ -54,25 +52,12 @@ def inspect(files: Sequence[Path], cache: Path | None) -> list[Facts | str]:
 
 def _upright_size(data: bytes) -> tuple[int, int]:
     """The size that `decode` gives, found in a way that also notices a cut-off file."""
-    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+    with header(io.BytesIO(data)) as image:
         width, height = image.size
-        if width * height > MOST_PIXELS:
-            raise ValueError(f"its {width:,}×{height:,} pixels are more than the limit of {MOST_PIXELS:,}")
-        if image.format not in ("JPEG", "MPO"):
+        if image.format not in JPEG_FORMATS:
             height, width, _ = decode(data).shape
             return width, height
         sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         image.draft("L", (1, 1))  # decodes an eighth of the rows and columns
         image.load()
     return (height, width) if sideways else (width, height)
-
-
-@contextmanager
-def _own_pixel_limit() -> Iterator[None]:
-    """Pillow's limit is below the size of real survey images, and it warns of cameras' odd EXIF tags."""
-    theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-    try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            yield
-    finally:
-        Image.MAX_IMAGE_PIXELS = theirs

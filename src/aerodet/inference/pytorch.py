@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -10,6 +11,11 @@ from aerodet.config.plan import Plan
 from aerodet.config.schema import Precision
 from aerodet.inference.runtime import Engine
 from aerodet.nn.detector import Deployed, Detector
+
+MOST_THREADS = 12
+
+# cuDNN plans each convolution anew in every thread, so one thread makes all of the GPU's passes.
+_gpu_thread = ThreadPoolExecutor(1)
 
 
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:
@@ -28,9 +34,11 @@ def torch_engine(detector: Detector, precision: Precision = "fp32") -> Engine:
             boxes, scores = deployed(torch.from_numpy(pixels).to(device))
         return boxes.cpu().numpy(), scores.cpu().numpy()
 
-    on_gpu = device.type == "cuda"
     name = f"PyTorch ({device.type.upper()}, {precision})"
-    return Engine(network, name, threads=4, batch=8) if on_gpu else Engine(network, name)
+    if device.type != "cuda":
+        return Engine(network, name)
+    threads = min(torch.get_num_threads() + 1, MOST_THREADS)
+    return Engine(lambda pixels: _gpu_thread.submit(network, pixels).result(), name, threads=threads, batch=8)
 
 
 def network_seconds(plan: Plan, repeats: int = 5) -> float:

@@ -32,6 +32,8 @@ REPORT_SECONDS = (2.0, 60.0)
 """The time between reports grows with the run, so that its curves stay quick to load."""
 VALIDATIONS = (4, 25)
 EPOCHS_A_VALIDATION = 3
+VALIDATION_SHARE = 0.05
+"""Of a budget in minutes. On a GPU, an epoch of a small set is quicker than its validation."""
 CHECKPOINT_SHARE = 0.02
 """Checkpoints are spaced so that they take at most this share of the time."""
 
@@ -73,7 +75,7 @@ class Trainer:
         """Of the present weights, if they have been validated."""
         self._kept: Detector | None = None
         self._next_checkpoint = plan.detector.train.checkpoint_seconds
-        self._reported_at = self._waited = 0.0
+        self._reported_at = self._waited = self._validating = 0.0
         self._unreported: list[dict[str, Tensor]] = []
 
     def resume(self, checkpoint: Path) -> None:
@@ -104,8 +106,8 @@ class Trainer:
                 self._unreported.append(self.learner.step(batches, before.done))
                 self._kept = self.watched_score = None
                 # The leader's clock decides for all, so that every worker takes the same branches.
-                self.seconds, self._next_checkpoint = self.team.from_leader(
-                    (time.monotonic() - started, self._next_checkpoint)
+                self.seconds, self._next_checkpoint, self._validating = self.team.from_leader(
+                    (time.monotonic() - started, self._next_checkpoint, self._validating)
                 )
                 now = self.progress
                 self.learner.grow(now.done)
@@ -116,6 +118,7 @@ class Trainer:
                     self._report_losses()
                 if validating:
                     self.validate()
+                    self._validating += time.monotonic() - started - self.seconds
                 if saving and self.team.leads:
                     self._save()
         return self._kept_model()
@@ -132,8 +135,9 @@ class Trainer:
         return Order(shares, self._progress_at(step).done)
 
     def _validation_is_due(self, before: Progress, now: Progress) -> bool:
-        """After epochs spread evenly over the budget, unless it would run past a budget in minutes."""
-        if int(now.epoch) == int(before.epoch) or (self.plan.budget.minutes and now.done > 0.95):
+        """After epochs spread evenly over the budget, unless a budget in minutes has no time for it."""
+        no_time = now.done > 1 - VALIDATION_SHARE or self._validating > VALIDATION_SHARE * now.seconds
+        if int(now.epoch) == int(before.epoch) or (self.plan.budget.minutes and no_time):
             return False
         an_epoch_ago = now.done * max(0, 1 - 1 / now.epoch)
         wanted = min(max(VALIDATIONS[0], round(now.epoch / now.done / EPOCHS_A_VALIDATION)), VALIDATIONS[1])

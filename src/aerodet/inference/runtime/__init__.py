@@ -6,7 +6,7 @@ without aerodet. It needs NumPy, OpenCV and Pillow, and OpenVINO or ONNX Runtime
 
 from .detections import Detections, best_first, suppress
 from .engines import ENGINES, Engine, Network, open_engine
-from .images import MOST_PIXELS, PADDING_GREY, SIDE_MULTIPLE, ImageError, decode, fitted_size, opened, pad, resize
+from .images import PADDING_GREY, SIDE_MULTIPLE, ImageError, decode, fitted_size, opened, pad, resize
 from .predictor import CARD_FILE, DEFAULT_CONFIDENCE, Predictor
 from .tiles import Sizing
 
@@ -14,7 +14,6 @@ __all__ = [
     "CARD_FILE",
     "DEFAULT_CONFIDENCE",
     "ENGINES",
-    "MOST_PIXELS",
     "PADDING_GREY",
     "SIDE_MULTIPLE",
     "Detections",

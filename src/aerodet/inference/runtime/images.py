@@ -3,22 +3,20 @@
 import io
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import cv2
 import numpy as np
-from PIL.BmpImagePlugin import BmpImageFile
-from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import TiffImageFile
-from PIL.WebPImagePlugin import WebPImageFile
+import PIL.Image
 
 Image = bytes | str | PathLike[str] | np.ndarray
 """A file's bytes, its path, or RGB bytes (h, w, 3)."""
 
+JPEG_FORMATS = ("JPEG", "MPO")
+"""In Pillow's names. Many drones save the second, which also holds a preview."""
 PADDING_GREY = 114
 SIDE_MULTIPLE = 32
 MOST_PIXELS = 500_000_000
@@ -27,7 +25,7 @@ HUGE_PIXELS = 50_000_000
 
 _UNREADABLE = "it is not a readable JPEG, PNG, TIFF, WebP or BMP image"
 _REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
-_one_huge = threading.Lock()
+_one_huge, _pillows_limit = threading.Lock(), threading.Lock()
 
 
 class ImageError(ValueError):
@@ -56,11 +54,9 @@ def opened(image: Image, needed_side: Callable[[int], float]) -> Iterator[Pixels
     except OSError as error:
         raise ImageError(error.strerror) from None
     with file:
-        format, (width, height) = _header(file)
-        if width * height > MOST_PIXELS:
-            raise ImageError(f"its {width:,}×{height:,} pixels are more than the limit of {MOST_PIXELS:,}")
-        side = max(width, height)
-        reduction = next((each for each in _REDUCED if format == "JPEG" and side / each >= needed_side(side)), 1)
+        width, height = (head := header(file)).size
+        side, jpeg = max(width, height), head.format in JPEG_FORMATS
+        reduction = next((each for each in _REDUCED if jpeg and side / each >= needed_side(side)), 1)
         with _one_huge if width * height > HUGE_PIXELS * reduction**2 else nullcontext():
             file.seek(0)
             array = decode(file.read(), reduction)
@@ -71,13 +67,19 @@ def opened(image: Image, needed_side: Callable[[int], float]) -> Iterator[Pixels
             yield Pixels(array, reduction, width, height)
 
 
-def _header(file: IO[bytes]) -> tuple[str | None, tuple[int, int]]:
-    # Pillow's own `open` would refuse the sizes that survey images have.
-    for kind in (JpegImageFile, PngImageFile, TiffImageFile, WebPImageFile, BmpImageFile):
-        file.seek(0)
-        with suppress(SyntaxError, OSError, ValueError):
-            return kind.format, kind(file).size
-    raise ImageError(_UNREADABLE)
+def header(file: IO[bytes]) -> PIL.Image.Image:
+    """An image within `MOST_PIXELS`, not yet decoded. Pillow's own limit is below the sizes of survey images."""
+    with _pillows_limit:
+        theirs, PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS, None
+        try:
+            image = PIL.Image.open(file, formats=("JPEG", "PNG", "TIFF", "WEBP", "BMP"))
+        except (OSError, SyntaxError, ValueError):
+            raise ImageError(_UNREADABLE) from None
+        finally:
+            PIL.Image.MAX_IMAGE_PIXELS = theirs
+    if image.width * image.height > MOST_PIXELS:
+        raise ImageError(f"its {image.width:,}×{image.height:,} pixels are more than the limit of {MOST_PIXELS:,}")
+    return image
 
 
 def decode(data: bytes, reduction: int = 1) -> np.ndarray:
