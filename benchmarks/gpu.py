@@ -22,9 +22,7 @@ TESTS = [sys.executable, "-m", "pytest", "--quiet", *TEST_FILES, "-k", "cuda"]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parser.add_argument(
-        "--minutes", type=float, default=1, help="of the peer and of Scout; compiled, Scout gets double"
-    )
+    parser.add_argument("--minutes", type=float, default=1, help="of each training")
     arguments = parser.parse_args()
     RESULTS.mkdir(exist_ok=True)
     tested = subprocess.run(TESTS, cwd=Path(__file__).parents[1], check=False).returncode == 0
@@ -32,7 +30,7 @@ def main() -> None:
     minutes, rows = arguments.minutes, []
     with tempfile.TemporaryDirectory() as scratch:
         data = Reader(Path(scratch)).read(arguments.data)
-        for run in (f"yolo11n:{minutes}", f"scout-n:{minutes}", f"scout-n:{2 * minutes}:train.compile=true"):
+        for run in (f"yolo11n:{minutes}", f"scout-n:{minutes}", f"scout-n:{minutes}:train.cuda_graphs=true"):
             rows.append(measure(run, data, Path(tempfile.mkdtemp(dir=scratch))))
     peer, default, _ = rows
     cells = (

@@ -121,24 +121,6 @@ def test_a_network_that_is_too_large_for_its_time_starts_narrow(name, settings, 
     assert plan_for(name, small, {"width": 1} | settings, **how).detector.train.growth == growth
 
 
-@pytest.mark.parametrize(
-    ("settings", "how", "replayed"),
-    [
-        ({}, {"minutes": 1, "device": "cuda"}, True),
-        ({}, {"epochs": 1000, "device": "cuda", "recipe": "paper", "detector": "mfefnet"}, False),
-        ({}, {"epochs": 5000, "device": "cuda", "recipe": "paper", "detector": "mfefnet"}, True),
-        ({}, {"epochs": 1, "device": "cuda"}, False),
-        ({}, {"minutes": 100}, False),
-        ({"train.precision": "fp16"}, {"minutes": 1, "device": "cuda"}, False),
-        ({"train.cuda_graphs": False}, {"minutes": 1, "device": "cuda"}, False),
-    ],
-)
-def test_a_long_run_on_a_gpu_is_replayed(settings, how, replayed, small, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
-    plan = plan_for(**{"detector": "scout-n"} | how, data=small, settings=settings)
-    assert plan.detector.train.cuda_graphs == replayed
-
-
 def test_growth_that_cannot_be_followed_is_refused(small):
     with pytest.raises(UserError, match=r"starts at width 0\.125"):
         plan_for("scout-n", small, {"train.growth": [0.5]})

@@ -29,8 +29,6 @@ REFERENCE_PIXELS = 2e8
 """A budget that is well spent as 900 steps of 14 crops of 128 pixels. Others are scaled from it."""
 FIRST_OBJECT_CELLS = 1.5
 """On the finest map, what three quarters of the objects span at the start of a training."""
-LEAST_REPLAYED_STEPS = 400
-"""A shorter run would gain little, and needs batch norm's momentum to keep changing."""
 SHARED_CHOICES = {"lr", "crop", "batch", "scale", "first_zoom", "hsv"}
 
 
@@ -96,8 +94,6 @@ def make_plan(
     crops_per_epoch = len(samples) if recipe == "paper" and sizing.large_side else math.ceil(epoch / train.crop**2)
     crops = budget.epochs * crops_per_epoch if budget.epochs else total / train.crop**2
     steps = math.ceil(crops / (train.batch * train.accumulate))
-    if device.type == "cuda" and train.precision != "fp16" and "cuda_graphs" not in given:
-        train = train.model_copy(update={"cuda_graphs": steps >= LEAST_REPLAYED_STEPS})
     return Plan(
         detector=config.model_copy(update={"image_size": image_size, "head": head, "train": train, "paper": None}),
         recipe=recipe,
