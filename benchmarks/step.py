@@ -1,6 +1,7 @@
 """What one training step costs: against plain eager fp32, in waiting for data, and in memory for a crowded image."""
 
 import argparse
+import os
 import statistics
 import tempfile
 import time
@@ -55,8 +56,10 @@ def plain_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float]:
 
 def whole_step(plan: Plan, data: Dataset, cache: Path) -> tuple[float, float, int]:
     """Seconds a step in the real loop, the share of them spent waiting for data, and the process's peak of memory."""
-    rates = Rates()
-    Trainer(plan.model_copy(update={"budget": Budget(minutes=0.25)}), data, cache, Team(DEVICE), rates).fit()
+    short = plan.model_copy(update={"budget": Budget(minutes=0.5)})
+    trainer = Trainer(short, data, cache, Team(DEVICE), rates := Rates())
+    os.sync()  # or the steps would share their cores with the writing of the cache
+    trainer.fit()
     return plan.crops_per_step / rates.median("crops_per_second"), rates.median("data_wait"), _peak_bytes()
 
 
