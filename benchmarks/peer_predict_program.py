@@ -5,6 +5,8 @@ import os
 import time
 from pathlib import Path
 
+import onnx
+import openvino
 import torch
 from ultralytics import YOLO, settings
 
@@ -14,9 +16,16 @@ torch.set_num_threads(len(os.sched_getaffinity(0)))
 torch.set_num_threads = lambda _: None  # type: ignore[assignment]
 
 shape = (384, 640)  # a square export would spend half its time on padding
+
+# Its direct export to OpenVINO needs torch.jit.trace, which PyTorch has dropped, so this one goes by way of its ONNX.
+graph = YOLO("weights.pt").export(format="onnx", imgsz=shape, simplify=False)
+(exported := Path("weights_openvino_model")).mkdir()
+openvino.save_model(openvino.Core().read_model(graph), exported / "weights.xml", compress_to_fp16=False)
+(exported / "metadata.yaml").write_text(json.dumps({fact.key: fact.value for fact in onnx.load(graph).metadata_props}))
+
 models = {
     "PyTorch, its defaults": (YOLO("weights.pt"), {}),
-    "its OpenVINO export": (YOLO(YOLO("weights.pt").export(format="openvino", imgsz=shape)), {"imgsz": shape}),
+    "its OpenVINO export": (YOLO(exported), {"imgsz": shape}),
 }
 rates = {}
 for name, (model, options) in models.items():
