@@ -14,7 +14,7 @@ def finds_the_red_patch(pixels):
     assert pixels.shape[1] % 32 == pixels.shape[2] % 32 == 0
     rows, columns = np.nonzero((pixels[0, ..., 0] > 127) & (pixels[0, ..., 2] < 50))
     box = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
-    return np.array([[box]], np.float32), np.array([[[0.1, 0.8]]], np.float32)
+    return np.array([[box]], np.float32).mT, np.array([[[0.1, 0.8]]], np.float32).mT
 
 
 PREDICTOR = Predictor(Engine(finds_the_red_patch), ["other", "red"], Sizing(320, 4096, 1), 0.6, max_detections=10)
@@ -43,7 +43,7 @@ def test_suppression_stays_within_a_class():
 
 
 def voting(boxes, scores, confidence):
-    engine = Engine(lambda pixels: (np.array([boxes], np.float32), np.array([scores], np.float32)))
+    engine = Engine(lambda pixels: (np.array([boxes], np.float32).mT, np.array([scores], np.float32).mT))
     predictor = Predictor(engine, ["a", "b"], Sizing(128, 4096, 1), 0.5, max_detections=1000, vote=True)
     return predictor(np.zeros((128, 128, 3), np.uint8), confidence)
 
@@ -70,7 +70,7 @@ def test_with_voting_a_higher_confidence_only_leaves_boxes_out(confidence):
 def finds_every_patch(pixels):
     stats = [cv2.connectedComponentsWithStats((tile[..., 0] > 200).astype(np.uint8))[2][1:] for tile in pixels]
     boxes = [np.hstack([each[:, :2], each[:, :2] + each[:, 2:4]]).astype(np.float32) for each in stats]
-    return boxes, [np.full((len(each), 1), 0.9, np.float32) for each in boxes]
+    return [each.T for each in boxes], [np.full((1, len(each)), 0.9, np.float32) for each in boxes]
 
 
 def patch_finder(scale=1):

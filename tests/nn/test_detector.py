@@ -9,7 +9,7 @@ from aerodet.inference.export import export_onnx
 from aerodet.inference.pytorch import torch_engine
 from aerodet.inference.runtime import Sizing, open_engine
 from aerodet.nn.cost import measure_cost
-from aerodet.nn.detector import Detector, fold
+from aerodet.nn.detector import Deployed, Detector, fold
 from tests.helpers import DETECTORS
 
 VARIANTS = [
@@ -84,6 +84,28 @@ def test_the_onnx_graph_agrees_at_another_batch_and_size(detector, tmp_path):
         boxes, scores = open_engine(tmp_path / "graph.onnx", engine).network(pixels)
         torch.testing.assert_close(boxes, expected_boxes, atol=0.3, rtol=1e-3)
         torch.testing.assert_close(scores, expected_scores, atol=1e-4, rtol=1e-2)
+
+
+def test_a_deployed_detector_decodes_as_the_training_does(detector):
+    pixels, head = torch.randint(256, (2, 64, 96, 3), dtype=torch.uint8), detector.head
+    raw = detector.eval()(pixels.permute(0, 3, 1, 2) / 255)
+    boxes, scores = Deployed(detector)(pixels)
+    torch.testing.assert_close(boxes.mT, head.boxes(raw, head.priors(64, 96)), atol=0.3, rtol=1e-3)
+    torch.testing.assert_close(scores.mT, head.scores(raw), atol=1e-4, rtol=1e-2)
+
+
+@pytest.mark.parametrize("engine", ["onnxruntime", "openvino-fp32"])
+def test_scout_needs_no_padding_to_its_coarsest_stride(engine, tmp_path):
+    """Further from the edges than the network sees, an image with odd maps gives what the padded one does."""
+    export_onnx(scout := Detector(load_detector("scout-n", {"width": 0.25}), classes=3), tmp_path / "graph.onnx")
+    network = open_engine(tmp_path / "graph.onnx", engine).network
+    padded = torch.randint(256, (1, 384, 352, 3), dtype=torch.uint8).numpy()
+    pixels = padded[:, :360, :328].copy()
+    torch.testing.assert_close(network(pixels), torch_engine(scout).network(pixels), atol=1e-4, rtol=1e-5)
+    for tight, loose in zip(network(pixels), network(padded), strict=True):
+        assert tight.shape[2] == 90 * 82 + 45 * 41 + 23 * 21
+        finest = tight[0, :, : 90 * 82].reshape(-1, 90, 82), loose[0, :, : 96 * 88].reshape(-1, 96, 88)
+        torch.testing.assert_close(*(each[:, :40, :32] for each in finest), atol=1e-6, rtol=1e-5)
 
 
 def test_int8_leaves_siems_weighted_map_in_floats(tmp_path):

@@ -94,6 +94,6 @@ def test_a_replayed_training_resumes_learns_and_predicts_as_on_a_cpu(demo, tmp_p
     pixels = resumed.sampler.batch(range(2)).pixels.numpy()
     on_gpu, on_cpu = (torch_engine(model.to(device)).network(pixels) for device in ("cuda", "cpu"))
     np.testing.assert_allclose(on_gpu[1], on_cpu[1], atol=0.01)
-    sure = on_cpu[1].max(-1) > 0.25
+    sure = on_cpu[1].max(1) > 0.25
     assert sure.any()
-    np.testing.assert_allclose(on_gpu[0][sure], on_cpu[0][sure], atol=0.1)
+    np.testing.assert_allclose(on_gpu[0].mT[sure], on_cpu[0].mT[sure], atol=0.1)

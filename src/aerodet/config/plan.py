@@ -31,6 +31,7 @@ class Plan(Section):
         return {
             "classes": self.classes,
             "sizing": self.sizing(),
+            "side_multiple": self.detector.side_multiple,
             "nms_iou": self.detector.nms_iou,
             "vote": self.detector.vote,
             "max_detections": self.max_detections,

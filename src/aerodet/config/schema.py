@@ -156,6 +156,11 @@ class DetectorConfig(Section):
         """Of the maps that the head reads, finest first."""
         return {"mirb": (4, 8), "plain": (4, 8, 16)}.get(self.backbone.kind, (8, 16, 32))
 
+    @property
+    def side_multiple(self) -> int:
+        """What an image is padded to. Scout takes any size, and a coarser step only keeps the shapes few."""
+        return 8 if isinstance(self.backbone, PlainBackbone) and not self.backbone.timm else 32
+
 
 class Budget(Section):
     """How long one detector trains: so many epochs, minutes or steps."""

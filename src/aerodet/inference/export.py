@@ -44,7 +44,7 @@ def write_model(
 
 def export_onnx(detector: Detector, path: Path) -> None:
     """A graph with decoding included, for any batch and image size."""
-    rows = {0: "batch", 1: "predictions"}
+    rows = {0: "batch", 2: "predictions"}
     # The tracing exporter is deprecated, but it takes a second or two where its successor takes tens of seconds.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         warnings.filterwarnings("ignore", "Constant folding")

@@ -17,7 +17,7 @@ from aerodet.nn.scout import SumNeck, plain_backbone
 
 
 class Detector(nn.Module):
-    """From RGB in 0..1, (batch, 3, h, w) with sides a multiple of 32, to the head's raw predictions."""
+    """From RGB in 0..1, (batch, 3, h, w) with sides of the config's `side_multiple`, to raw predictions."""
 
     def __init__(self, config: DetectorConfig, classes: int) -> None:
         super().__init__()
@@ -71,10 +71,10 @@ class Deployed(nn.Module):
         self.eval()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        head = self.detector.head
+        detector = self.detector
         # In this order, OpenVINO keeps the pixels channels-last and never transposes them.
-        raw = self.detector((pixels.float() / 255).permute(0, 3, 1, 2)).float()
-        return head.boxes(raw, head.priors(pixels.shape[1], pixels.shape[2])), head.scores(raw)
+        maps = detector.neck(detector.backbone((pixels.float() / 255).permute(0, 3, 1, 2)))
+        return detector.head.decoded(maps, pixels.shape[1], pixels.shape[2])
 
 
 @torch.no_grad()

@@ -1,7 +1,8 @@
 """Heads turn the neck's maps into raw predictions, and say what those numbers mean.
 
 Raw predictions have shape (batch, predictions, numbers), the box's four numbers first. Predictions are ordered by
-level, row, column and anchor, which is also the order of `Head.priors`.
+level, row, column and anchor, which is also the order of `Head.priors`. Where a function takes `dim`, that is the axis
+of the numbers.
 """
 
 import math
@@ -21,8 +22,9 @@ class Head(nn.Module):
     anchors: Tensor
     """Widths and heights in pixels, (levels, predictions a cell, 2)."""
 
-    def __init__(self, levels: Sequence[nn.Module], strides: Sequence[int], anchors: Tensor) -> None:
+    def __init__(self, levels: Sequence[nn.Module], strides: Sequence[int], anchors: Tensor, classes: int) -> None:
         super().__init__()
+        self.classes = classes
         self.levels = nn.ModuleList(levels)
         self.strides = tuple(strides)
         self.register_buffer("anchors", anchors, persistent=False)
@@ -30,25 +32,34 @@ class Head(nn.Module):
     def forward(self, maps: list[Tensor]) -> Tensor:
         return torch.cat([level(x).flatten(1, 3) for level, x in zip(self.levels, maps, strict=True)], dim=1)
 
+    def decoded(self, maps: list[Tensor], height: int, width: int) -> tuple[Tensor, Tensor]:
+        """Boxes (batch, 4, n) and scores (batch, classes, n). Rows this long decode three times as fast."""
+        levels = (level(x).permute(0, 4, 1, 2, 3).flatten(2) for level, x in zip(self.levels, maps, strict=True))
+        raw = torch.cat(list(levels), dim=2).float()
+        return self.boxes(raw, self.priors(height, width).T[None], dim=1), self.scores(raw, dim=1)
+
     def priors(self, height: int, width: int) -> Tensor:
         """For an input of this size, each prediction's cell centre, anchor size and stride in pixels: (n, 5)."""
         levels = []
         for level, stride in enumerate(self.strides):
             anchors = self.anchors[level]
-            y = (torch.arange(height // stride, device=anchors.device)[:, None, None] + 0.5) * stride
-            x = (torch.arange(width // stride, device=anchors.device)[None, :, None] + 0.5) * stride
+            y = torch.arange(0, height, stride, device=anchors.device)[:, None, None] + stride / 2
+            x = torch.arange(0, width, stride, device=anchors.device)[None, :, None] + stride / 2
             zero = 0 * (y + x + anchors[:, 0])  # broadcasts in a way that exports with a free image size
             columns: list[Tensor | int] = [x, y, anchors[:, 0], anchors[:, 1], stride]
             levels.append(torch.stack([zero + column for column in columns], dim=-1).reshape(-1, 5))
         return torch.cat(levels)
 
-    def boxes(self, raw: Tensor, priors: Tensor) -> Tensor:
-        """Corners in pixels, (..., 4)."""
+    def boxes(self, raw: Tensor, priors: Tensor, dim: int = -1) -> Tensor:
+        """Four corners in pixels."""
         raise NotImplementedError
 
-    def scores(self, raw: Tensor) -> Tensor:
-        """From 0 to 1, (..., classes)."""
+    def scores(self, raw: Tensor, dim: int = -1) -> Tensor:
+        """From 0 to 1, for each class."""
         raise NotImplementedError
+
+    def _parts(self, raw: Tensor, dim: int) -> Sequence[Tensor]:
+        return raw.split_with_sizes([2, 2, 1, self.classes], dim)
 
 
 class AnchorBased(Head):
@@ -63,15 +74,15 @@ class AnchorBased(Head):
         ]
         # Until anchors are fitted to data, squares of two, three and five strides stand in.
         anchors = config.anchors or [[(stride * size,) * 2 for size in (2, 3, 5)] for stride in strides]
-        super().__init__(levels, strides, torch.tensor(anchors, dtype=torch.float32))
+        super().__init__(levels, strides, torch.tensor(anchors, dtype=torch.float32), classes)
 
-    def boxes(self, raw: Tensor, priors: Tensor) -> Tensor:
-        doubled = 2 * raw[..., :4].sigmoid()
-        centre = priors[..., :2] + (doubled[..., :2] - 1) * priors[..., 4:]
-        return _corners(centre, doubled[..., 2:].square() * priors[..., 2:4])
+    def boxes(self, raw: Tensor, priors: Tensor, dim: int = -1) -> Tensor:
+        (offset, size, _, _), (centre, anchor, stride) = self._parts(raw, dim), priors.split_with_sizes([2, 2, 1], dim)
+        return _corners(centre + (2 * offset.sigmoid() - 1) * stride, (2 * size.sigmoid()).square() * anchor, dim)
 
-    def scores(self, raw: Tensor) -> Tensor:
-        return raw[..., 4:5].sigmoid() * raw[..., 5:].sigmoid()
+    def scores(self, raw: Tensor, dim: int = -1) -> Tensor:
+        _, _, objectness, classes = self._parts(raw, dim)
+        return objectness.sigmoid() * classes.sigmoid()
 
 
 class AnchorFree(Head):
@@ -85,14 +96,15 @@ class AnchorFree(Head):
         levels = [
             nn.Sequential(Conv(channels, channels, 3, act=relu), Predictor(channels, bias)) for channels in inputs
         ]
-        super().__init__(levels, strides, torch.tensor([[[3.0 * stride] * 2] for stride in strides]))
+        super().__init__(levels, strides, torch.tensor([[[3.0 * stride] * 2] for stride in strides]), classes)
 
-    def boxes(self, raw: Tensor, priors: Tensor) -> Tensor:
-        centre = priors[..., :2] + raw[..., :2] * priors[..., 4:]
-        return _corners(centre, raw[..., 2:4].clamp(max=6).exp() * priors[..., 2:4])
+    def boxes(self, raw: Tensor, priors: Tensor, dim: int = -1) -> Tensor:
+        (offset, size, _, _), (centre, anchor, stride) = self._parts(raw, dim), priors.split_with_sizes([2, 2, 1], dim)
+        return _corners(centre + offset * stride, size.clamp(max=6).exp() * anchor, dim)
 
-    def scores(self, raw: Tensor) -> Tensor:
-        return raw[..., 4:5].sigmoid() * raw[..., 5:].softmax(-1)
+    def scores(self, raw: Tensor, dim: int = -1) -> Tensor:
+        _, _, objectness, classes = self._parts(raw, dim)
+        return objectness.sigmoid() * classes.softmax(dim)
 
 
 def log_likelihood(raw: Tensor, labels: Tensor) -> Tensor:
@@ -100,8 +112,8 @@ def log_likelihood(raw: Tensor, labels: Tensor) -> Tensor:
     return raw[..., 5:].movedim(-1, 0).log_softmax(0).gather(0, labels[None])[0]
 
 
-def _corners(centre: Tensor, size: Tensor) -> Tensor:
-    return torch.cat([centre - size / 2, centre + size / 2], dim=-1)
+def _corners(centre: Tensor, size: Tensor, dim: int) -> Tensor:
+    return torch.cat([centre - size / 2, centre + size / 2], dim)
 
 
 class Predictor(nn.Module):
@@ -117,8 +129,8 @@ class Predictor(nn.Module):
         self.conv = Implicit(conv) if implicit else conv
 
     def forward(self, x: Tensor) -> Tensor:
-        y = self.conv(x).permute(0, 2, 3, 1)
-        return y.reshape(*y.shape[:3], *self.shape)
+        y = self.conv(x)
+        return y.reshape(y.shape[0], *self.shape, *y.shape[2:]).permute(0, 3, 4, 1, 2)
 
 
 class Implicit(Foldable):

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from aerodet.config.schema import PlainBackbone
-from aerodet.nn.layers import Backbone, Conv, Residual, Stages, relu, scaled, upsample
+from aerodet.nn.layers import Backbone, Conv, Residual, Stages, relu, scaled
 
 
 class Centre(nn.Module):
@@ -46,5 +47,7 @@ class SumNeck(nn.Module):
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
         outputs = list(maps)
         for level in reversed(range(len(self.widths))):
-            outputs[level] = self.mix[level](maps[level] + upsample(self.narrow[level](outputs[level + 1])))
+            # Exactly a doubling, less the last cell where a side is odd.
+            coarser = F.interpolate(self.narrow[level](outputs[level + 1]), maps[level].shape[2:], mode="nearest")
+            outputs[level] = self.mix[level](maps[level] + coarser)
         return outputs[:-1]

@@ -63,7 +63,7 @@ def vote(kept: Detections, candidates: Detections) -> Detections:
     Neighbouring cells err differently, so together they place an object better, and rarely share a false alarm.
     """
     box, voter = _near(kept, candidates)
-    own, theirs = kept.boxes[box], candidates.boxes[voter]
+    own, theirs = kept.boxes.T.take(box, 1).T, candidates.boxes.T.take(voter, 1).T  # each side lies in one piece
     shared = area(common(own, theirs))
     iou, share = shared / (area(own) + area(theirs) - shared), candidates.scores[voter] / kept.scores[box]
     weights = (iou > VOTER_IOU) * (share >= VOTER_SHARE) * (share <= 1) * share * iou**2

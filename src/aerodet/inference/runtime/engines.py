@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 type Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""From RGB bytes (batch, h, w, 3) to corners (batch, n, 4) and scores (batch, n, classes). Threads may share it."""
+"""From RGB bytes (batch, h, w, 3) to corners (batch, 4, n) and scores (batch, classes, n). Threads may share it."""
 
 ENGINES = ("cuda", "openvino", "openvino-fp32", "onnxruntime")
 MOST_STREAMS = 8

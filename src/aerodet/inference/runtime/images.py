@@ -116,6 +116,6 @@ def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
-def pad(image: np.ndarray) -> np.ndarray:
-    bottom, right = (-side % SIDE_MULTIPLE for side in image.shape[:2])
+def pad(image: np.ndarray, multiple: int = SIDE_MULTIPLE) -> np.ndarray:
+    bottom, right = (-side % multiple for side in image.shape[:2])
     return cv2.copyMakeBorder(image, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=(PADDING_GREY,) * 3)

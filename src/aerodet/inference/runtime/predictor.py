@@ -14,7 +14,7 @@ import numpy as np
 
 from .detections import VOTER_SHARE, Detections, suppress, vote
 from .engines import Engine, open_engine
-from .images import Image, Pixels, opened, pad, resize
+from .images import SIDE_MULTIPLE, Image, Pixels, opened, pad, resize
 from .tiles import Sizing, Tile, stitch
 
 CARD_FILE = "model.json"
@@ -35,6 +35,7 @@ class Predictor:
     """In each tile."""
     vote: bool = False
     confidence: float = DEFAULT_CONFIDENCE
+    side_multiple: int = SIDE_MULTIPLE
 
     @classmethod
     def of(cls, engine: Engine, settings: dict[str, Any]) -> Self:
@@ -99,7 +100,8 @@ class Predictor:
         windows = [(tile.view / zoom + 0.5).astype(int) for tile in tiles]
         for window in windows:
             window[2:] = np.maximum(window[2:], window[:2] + 1)
-        inputs = np.stack([pad(resize(pixels.array[y1:y2, x1:x2], size)) for x1, y1, x2, y2 in windows])
+        views = (resize(pixels.array[y1:y2, x1:x2], size) for x1, y1, x2, y2 in windows)
+        inputs = np.stack([pad(view, self.side_multiple) for view in views])
         results = []
         for window, boxes, scores in zip(windows, *self.engine.network(inputs), strict=True):
             found = self._best(boxes, scores, size, confidence)
@@ -114,8 +116,8 @@ class Predictor:
         most = CANDIDATES_PER_DETECTION * self.max_detections
         if len(best) > most:
             best = np.sort(best[np.argpartition(flat[best], -most)[-most:]])
-        rows, labels = np.divmod(best, scores.shape[1])
-        corners = boxes[rows].clip(0, size * 2)
+        labels, places = np.divmod(best, scores.shape[1])
+        corners = boxes.T[places].clip(0, size * 2)
         candidates = Detections(corners, flat[best], labels)[(corners[:, 2:] - corners[:, :2] > LEAST_SIDE).all(1)]
         kept = suppress(candidates[candidates.scores >= confidence], self.nms_iou)[: self.max_detections]
         if self.vote:
