@@ -67,12 +67,12 @@ def main() -> None:
                 rates = peer.run(
                     "peer_predict_program.py", {"files": list(map(str, files)), "folder": str(files[0].parent)}, folder
                 )
-                rows += [["Ultralytics yolo11n", "640", name, f"{rate:.1f}", "-"] for name, rate in rates.items()]
+                rows += [["Ultralytics yolo11n", "640", name, f"{rate:.2f}", "-"] for name, rate in rates.items()]
                 continue
             model = ModelFolder.open(path)
             for name, predictor in predictors(model, arguments.data, folder, arguments.int8):
                 ap50 = score(scored, list(predict_samples(predictor, scored, data.classes)), data.classes).ap50
-                figures = f"{images_a_second(predictor, files):.1f}", f"{100 * ap50:.2f}"
+                figures = f"{images_a_second(predictor, files):.2f}", f"{100 * ap50:.2f}"
                 rows.append([model.plan.detector.name, str(model.plan.image_size), name, *figures])
     print(f"{hardware()}\n\n{markdown(['model', 'size', 'engine', 'images/s', f'AP50 on {len(scored)} images'], rows)}")
 
