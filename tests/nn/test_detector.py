@@ -108,6 +108,15 @@ def test_scout_needs_no_padding_to_its_coarsest_stride(engine, tmp_path):
         torch.testing.assert_close(*(each[:, :40, :32] for each in finest), atol=1e-6, rtol=1e-5)
 
 
+@pytest.mark.parametrize("usual_side", [0, 2048])
+def test_far_boxes_stay_exact_at_the_default_precision(usual_side, tmp_path):
+    """Where the CPU has bf16, decoding in it would round a corner this far out by up to 4 pixels."""
+    export_onnx(scout := Detector(load_detector("scout-n", {"width": 0.25}), classes=3), tmp_path / "graph.onnx")
+    pixels = torch.randint(256, (1, 72, 2048, 3), dtype=torch.uint8).numpy()
+    boxes, _ = open_engine(tmp_path / "graph.onnx", "openvino", usual_side).network(pixels)
+    torch.testing.assert_close(boxes, torch_engine(scout).network(pixels)[0], atol=1, rtol=0)
+
+
 def test_int8_leaves_siems_weighted_map_in_floats(tmp_path):
     export_onnx(Detector(load_detector("mfefnet", {"width": 0.25}), classes=3), tmp_path / "graph.onnx")
     image = jpeg(torch.randint(256, (64, 64, 3), dtype=torch.uint8).numpy())
