@@ -46,6 +46,10 @@ def images(visdrone_folder):
     return visdrone_folder / "VisDrone2019-DET-val" / "images"
 
 
+def test_whoever_can_read_a_models_graph_can_read_all_of_it(model):
+    assert len({file.stat().st_mode for file in (model.parent / "trained").iterdir()}) == 1
+
+
 def test_every_format_holds_the_same_boxes(model, images, tmp_path):
     for format in ("coco", "visdrone", "yolo"):
         for _ in range(2):  # earlier predictions may be replaced

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from aerodet.config.plan import Plan
 from aerodet.data.dataset import Dataset
@@ -23,7 +23,8 @@ def write_model(
     folder: Path, detector: Detector, plan: Plan, epochs: float, trained_on: Iterable[str], data: Dataset
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    save_file({name: tensor.contiguous() for name, tensor in detector.state_dict().items()}, folder / WEIGHTS_FILE)
+    weights = {name: tensor.contiguous() for name, tensor in detector.state_dict().items()}
+    (folder / WEIGHTS_FILE).write_bytes(save(weights))  # save_file would let only this user read them
     export_onnx(detector, folder / GRAPH_FILE)
     (folder / TRAINED_ON_FILE).write_text("\n".join(sorted(trained_on)))
     cost = measure_cost(plan.detector, len(plan.classes))
