@@ -18,6 +18,11 @@ from tests.helpers import DETECTORS
 CROP, IMAGE_SIZE, CLASSES = 96, 320, 3
 
 
+@pytest.fixture(autouse=True, params=["filtered", "masked as on a GPU"])
+def padding(request, monkeypatch):
+    monkeypatch.setattr(assign, "FILTERING_DEVICES", {"cpu"} if request.param == "filtered" else set())
+
+
 class Case:
     def __init__(self, name, counts=(14, 0, 5)):
         torch.manual_seed(1)

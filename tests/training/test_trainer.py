@@ -7,6 +7,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from aerodet.errors import AerodetError, UserError
+from aerodet.losses import assign
 from aerodet.nn.detector import Detector
 from aerodet.training import checkpoint, learner
 from aerodet.training.growth import in_steps
@@ -160,7 +161,8 @@ class NoReadingBack(TorchDispatchMode):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
 @pytest.mark.parametrize("name", DETECTORS)
-def test_a_step_never_reads_a_value_back(name, device, small, tmp_path):
+def test_a_gpus_step_never_reads_a_value_back(name, device, small, tmp_path, monkeypatch):
+    monkeypatch.setattr(assign, "FILTERING_DEVICES", assign.FILTERING_DEVICES - {"cpu"})
     trainer = trainer_for(plan_for(name, small, {"train.mixup": 0.5}, device=device), small, tmp_path, device)
     batches = [trainer.sampler.batch(range(4))]
     with NoReadingBack():

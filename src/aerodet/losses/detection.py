@@ -8,8 +8,8 @@ from torch import Tensor
 
 from aerodet.config.schema import Loss
 from aerodet.data.batch import Targets
-from aerodet.losses.assign import Matches, aligned, anchor_candidates, ota
-from aerodet.losses.grid import Grid, pick
+from aerodet.losses.assign import Matches, aligned, all_candidates, ota
+from aerodet.losses.grid import Grid, rows
 from aerodet.losses.iou import box_loss, focal_factor
 from aerodet.nn.heads import Head, log_likelihood
 
@@ -48,13 +48,13 @@ class DetectionLoss:
         with torch.no_grad():
             matches = self._assign(raw, targets)
             ignored = self.grid.touched_by(targets.ignored)
-        labels = targets.labels.gather(1, matches.box).clamp(min=0)
-        matched = pick(raw, matches.prediction)
-        predicted = self.head.boxes(matched, self.grid.priors[matches.prediction])
-        misfit, ious = box_loss(self.config.iou, predicted, pick(targets.boxes, matches.box), self.image_size)
+        labels = targets.labels.flatten()[matches.box].clamp(min=0)
+        matched = rows(raw, matches.prediction)
+        predicted = self.head.boxes(matched, rows(self.grid.priors, matches.prediction % raw.shape[1]))
+        misfit, ious = box_loss(self.config.iou, predicted, rows(targets.boxes, matches.box), self.image_size)
         box = misfit * focal_factor(self.config.iou, ious, self.config.gamma)
         # An object that is labelled inside an ignored region still counts; only the background there does not.
-        counted = (~ignored).float().scatter_reduce_(1, matches.prediction, (matches.weight > 0).float(), "amax")
+        counted = _raised((~ignored).float(), matches, (matches.weight > 0).float())
 
         if self.config.assign == "aligned":
             return self._aligned_terms(raw, matched, matches, labels, box, counted)
@@ -62,7 +62,7 @@ class DetectionLoss:
 
     def _assign(self, raw: Tensor, targets: Targets) -> Matches:
         if self.config.assign == "all":
-            return anchor_candidates(self.grid, targets.boxes, targets.labels)
+            return all_candidates(self.grid, targets.boxes, targets.labels)
         assign = ota if self.config.assign == "ota" else aligned
         return assign(self.head, self.grid, raw, targets.boxes, targets.labels)
 
@@ -76,8 +76,8 @@ class DetectionLoss:
         counted: Tensor,
         quality: Tensor,
     ) -> dict[str, Tensor]:
-        level = self.grid.level[matches.prediction]
-        positives = self.total(raw.new_zeros(self.levels).index_add_(0, level.flatten(), matches.weight.flatten()))
+        level = self.grid.level[matches.prediction % raw.shape[1]]
+        positives = self.total(raw.new_zeros(self.levels).index_add_(0, level, matches.weight))
         mean = self.batch * matches.weight / positives.clamp(min=1)[level]
 
         class_logits = matched[..., 5:]
@@ -85,7 +85,7 @@ class DetectionLoss:
 
         objectness = raw[..., 4]
         # Zero is the starting value, which also keeps a negative quality out.
-        target = torch.zeros_like(objectness).scatter_reduce_(1, matches.prediction, quality * matches.weight, "amax")
+        target = _raised(torch.zeros_like(counted), matches, quality * matches.weight)
         wrong_objectness = F.binary_cross_entropy_with_logits(objectness, target, reduction="none") * counted
 
         gain = 3 / self.levels
@@ -109,3 +109,8 @@ class DetectionLoss:
             "cls": self.config.cls * (wrong_class * matches.weight).sum() / weight,
             "obj": self.config.obj * objectness / weight,
         }
+
+
+def _raised(dense: Tensor, matches: Matches, values: Tensor) -> Tensor:
+    """`dense` (batch, predictions), with each matched prediction's entry raised to the pair's value."""
+    return dense.flatten().scatter_reduce_(0, matches.prediction, values, "amax").view_as(dense)

@@ -60,3 +60,8 @@ def pick(values: Tensor, index: Tensor) -> Tensor:
     """Each image's rows of `values` (batch, n, width) at `index` (batch, ...), as (batch, ..., width)."""
     rows = index.flatten(1)[..., None].expand(-1, -1, values.shape[-1])
     return values.gather(1, rows).view(*index.shape, values.shape[-1])
+
+
+def rows(values: Tensor, index: Tensor) -> Tensor:
+    """The rows of `values` (..., width) at `index`, numbered through all its leading axes: (*index.shape, width)."""
+    return values.flatten(0, -2).index_select(0, index.flatten()).view(*index.shape, values.shape[-1])
