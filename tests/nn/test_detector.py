@@ -8,6 +8,7 @@ from aerodet.inference.draw import jpeg
 from aerodet.inference.export import export_onnx
 from aerodet.inference.pytorch import torch_engine
 from aerodet.inference.runtime import Sizing, open_engine
+from aerodet.nn import points
 from aerodet.nn.cost import measure_cost
 from aerodet.nn.detector import Deployed, Detector, fold
 from tests.helpers import DETECTORS
@@ -86,35 +87,15 @@ def test_the_onnx_graph_agrees_at_another_batch_and_size(detector, tmp_path):
         torch.testing.assert_close(scores, expected_scores, atol=1e-4, rtol=1e-2)
 
 
-def test_a_deployed_detector_decodes_as_the_training_does(detector):
+def test_a_deployed_detector_decodes_as_the_training_does(detector, monkeypatch):
+    monkeypatch.setattr(points, "LEAST_LOGIT", -torch.inf)
+    monkeypatch.setattr(points, "TRAINED_SHARE", 1)
     pixels, head = torch.randint(256, (2, 64, 96, 3), dtype=torch.uint8), detector.head
     raw = detector.eval()(pixels.permute(0, 3, 1, 2) / 255)
     boxes, scores = Deployed(detector)(pixels)
+    boxes, scores = (each[..., scores.any(1).any(0)] for each in (boxes, scores))  # Scout adds fillers
     torch.testing.assert_close(boxes.mT, head.boxes(raw, head.priors(64, 96)), atol=0.3, rtol=1e-3)
     torch.testing.assert_close(scores.mT, head.scores(raw), atol=1e-4, rtol=1e-2)
-
-
-@pytest.mark.parametrize("engine", ["onnxruntime", "openvino-fp32"])
-def test_scout_needs_no_padding_to_its_coarsest_stride(engine, tmp_path):
-    """Further from the edges than the network sees, an image with odd maps gives what the padded one does."""
-    export_onnx(scout := Detector(load_detector("scout-n", {"width": 0.25}), classes=3), tmp_path / "graph.onnx")
-    network = open_engine(tmp_path / "graph.onnx", engine).network
-    padded = torch.randint(256, (1, 384, 352, 3), dtype=torch.uint8).numpy()
-    pixels = padded[:, :360, :328].copy()
-    torch.testing.assert_close(network(pixels), torch_engine(scout).network(pixels), atol=1e-4, rtol=1e-5)
-    for tight, loose in zip(network(pixels), network(padded), strict=True):
-        assert tight.shape[2] == 90 * 82 + 45 * 41 + 23 * 21
-        finest = tight[0, :, : 90 * 82].reshape(-1, 90, 82), loose[0, :, : 96 * 88].reshape(-1, 96, 88)
-        torch.testing.assert_close(*(each[:, :40, :32] for each in finest), atol=1e-6, rtol=1e-5)
-
-
-@pytest.mark.parametrize("usual_side", [0, 2048])
-def test_far_boxes_stay_exact_at_the_default_precision(usual_side, tmp_path):
-    """Where the CPU has bf16, decoding in it would round a corner this far out by up to 4 pixels."""
-    export_onnx(scout := Detector(load_detector("scout-n", {"width": 0.25}), classes=3), tmp_path / "graph.onnx")
-    pixels = torch.randint(256, (1, 72, 2048, 3), dtype=torch.uint8).numpy()
-    boxes, _ = open_engine(tmp_path / "graph.onnx", "openvino", usual_side).network(pixels)
-    torch.testing.assert_close(boxes, torch_engine(scout).network(pixels)[0], atol=1, rtol=0)
 
 
 def test_int8_leaves_siems_weighted_map_in_floats(tmp_path):

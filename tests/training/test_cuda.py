@@ -10,6 +10,7 @@ import torch.distributed as dist
 import torch.multiprocessing
 
 from aerodet.inference.pytorch import torch_engine
+from aerodet.nn import points
 from aerodet.training import learner
 from aerodet.training.feed import Order, feed
 from aerodet.training.growth import in_steps
@@ -81,7 +82,7 @@ class Keeper(Reporter):
         shutil.copy(file, self.file)
 
 
-def test_a_replayed_training_resumes_learns_and_predicts_as_on_a_cpu(demo, tmp_path):
+def test_a_replayed_training_resumes_learns_and_predicts_as_on_a_cpu(demo, tmp_path, monkeypatch):
     settings = {"width": 1, "train.precision": "bf16", "train.cuda_graphs": True}
     plan = in_steps(plan_for("scout-n", demo, settings, device="cuda", epochs=10), 600)
     keeper = Keeper(tmp_path / "last.safetensors")
@@ -92,6 +93,7 @@ def test_a_replayed_training_resumes_learns_and_predicts_as_on_a_cpu(demo, tmp_p
     assert validate(model, plan, demo.split("val"), resumed.team).ap50 > 0.8
 
     pixels = resumed.sampler.batch(range(2)).pixels.numpy()
+    monkeypatch.setattr(points, "LEAST_LOGIT", -torch.inf)  # or rounding would decide which cells are there
     on_gpu, on_cpu = (torch_engine(model.to(device)).network(pixels) for device in ("cuda", "cpu"))
     np.testing.assert_allclose(on_gpu[1], on_cpu[1], atol=0.01)
     sure = on_cpu[1].max(1) > 0.25

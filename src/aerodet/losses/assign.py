@@ -11,7 +11,8 @@ from torch import Tensor
 from aerodet.data.anchors import ANCHOR_RATIO
 from aerodet.losses.grid import Grid, pick, rows
 from aerodet.losses.iou import box_loss, iou
-from aerodet.nn.heads import Head, log_likelihood
+from aerodet.nn.heads import Head
+from aerodet.nn.points import log_likelihood
 
 OTA_TOP = 10
 OTA_PAIRS_AT_ONCE = 2**22

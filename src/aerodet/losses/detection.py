@@ -11,7 +11,8 @@ from aerodet.data.batch import Targets
 from aerodet.losses.assign import Matches, aligned, all_candidates, ota
 from aerodet.losses.grid import Grid, rows
 from aerodet.losses.iou import box_loss, focal_factor
-from aerodet.nn.heads import Head, log_likelihood
+from aerodet.nn.heads import Head
+from aerodet.nn.points import log_likelihood
 
 OBJECTNESS_BALANCE = (4.0, 1.0, 0.4)
 

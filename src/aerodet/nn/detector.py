@@ -9,10 +9,11 @@ from aerodet.config.schema import AnchorHead, DetectorConfig, ElanBackbone, Plai
 from aerodet.nn.csp import CspPAN, csp_backbone
 from aerodet.nn.elan import elan_backbone
 from aerodet.nn.gafn import GAFN
-from aerodet.nn.heads import AnchorBased, AnchorFree, Head
+from aerodet.nn.heads import AnchorBased, Head
 from aerodet.nn.layers import Backbone, Foldable
 from aerodet.nn.mfp import MirbNeck, mirb_backbone
 from aerodet.nn.necks import AFPN, PAN, BiFPN
+from aerodet.nn.points import Points
 from aerodet.nn.scout import SumNeck, plain_backbone
 
 
@@ -26,7 +27,7 @@ class Detector(nn.Module):
         self.head: Head = (
             AnchorBased(config.head, self.neck.widths, config.strides, classes, config.width)
             if isinstance(config.head, AnchorHead)
-            else AnchorFree(self.neck.widths, config.strides, classes)
+            else Points(self.neck.widths, config.strides, classes, config.width)
         )
         self.to(memory_format=torch.channels_last)
 

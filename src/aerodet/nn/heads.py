@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from aerodet.config.schema import AnchorHead
 from aerodet.nn.channels import join, split
-from aerodet.nn.layers import Conv, Foldable, relu, scaled
+from aerodet.nn.layers import Conv, Foldable, scaled
 
 ANCHORS = 3
 
@@ -78,41 +78,14 @@ class AnchorBased(Head):
 
     def boxes(self, raw: Tensor, priors: Tensor, dim: int = -1) -> Tensor:
         (offset, size, _, _), (centre, anchor, stride) = self._parts(raw, dim), priors.split_with_sizes([2, 2, 1], dim)
-        return _corners(centre + (2 * offset.sigmoid() - 1) * stride, (2 * size.sigmoid()).square() * anchor, dim)
+        return corners(centre + (2 * offset.sigmoid() - 1) * stride, (2 * size.sigmoid()).square() * anchor, dim)
 
     def scores(self, raw: Tensor, dim: int = -1) -> Tensor:
         _, _, objectness, classes = self._parts(raw, dim)
         return objectness.sigmoid() * classes.sigmoid()
 
 
-class AnchorFree(Head):
-    """One prediction a cell: the centre's offset in strides, the log of the size, objectness and the classes.
-
-    The classes share the objectness through a softmax, so a rare class need not learn anew what an object looks like.
-    """
-
-    def __init__(self, inputs: Sequence[int], strides: Sequence[int], classes: int) -> None:
-        bias = torch.tensor([[0.0] * 4 + [-4.0] + [0.0] * classes])
-        levels = [
-            nn.Sequential(Conv(channels, channels, 3, act=relu), Predictor(channels, bias)) for channels in inputs
-        ]
-        super().__init__(levels, strides, torch.tensor([[[3.0 * stride] * 2] for stride in strides]), classes)
-
-    def boxes(self, raw: Tensor, priors: Tensor, dim: int = -1) -> Tensor:
-        (offset, size, _, _), (centre, anchor, stride) = self._parts(raw, dim), priors.split_with_sizes([2, 2, 1], dim)
-        return _corners(centre + offset * stride, size.clamp(max=6).exp() * anchor, dim)
-
-    def scores(self, raw: Tensor, dim: int = -1) -> Tensor:
-        _, _, objectness, classes = self._parts(raw, dim)
-        return objectness.sigmoid() * classes.softmax(dim)
-
-
-def log_likelihood(raw: Tensor, labels: Tensor) -> Tensor:
-    """Of these labels under `AnchorFree`'s softmax. Along the last axis, short rows would make that slow."""
-    return raw[..., 5:].movedim(-1, 0).log_softmax(0).gather(0, labels[None])[0]
-
-
-def _corners(centre: Tensor, size: Tensor, dim: int) -> Tensor:
+def corners(centre: Tensor, size: Tensor, dim: int) -> Tensor:
     return torch.cat([centre - size / 2, centre + size / 2], dim)
 
 
