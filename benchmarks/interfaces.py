@@ -66,6 +66,8 @@ class Bench:
         ap50 = float(Workspace().registry.find("bench").tags["ap50"])
         yield ["run, scout-n for 1 minute", "command", "", f"{whole}, to {100 * ap50:.1f} AP50"]
         aerodet.pull("bench", self.model)
+        scoring = seconds(partial(command, "eval", "--model", self.model, "--data", self.data))
+        yield ["scoring its model alone", "command", "", scoring]
 
     def pipelines(self) -> Rows:
         """With next to no training, so that the time is the pipeline's own."""

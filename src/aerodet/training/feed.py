@@ -1,26 +1,21 @@
 """Cuts each step's batches ahead of the training: in a thread for a CPU, and in several processes for a GPU."""
 
-import gc
 import math
 import mmap
-import multiprocessing
-import os
-import signal
-import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain, cycle, islice
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from aerodet.data.batch import Batch
 from aerodet.data.sampler import Sampler
+from aerodet.forks import forked
 
 MOST_HELPERS = 14
 FEWEST_BOXES = 64
@@ -69,11 +64,11 @@ def from_helpers(sampler: Sampler, orders: Iterator[Order], device: torch.device
         return tensor
 
     def fetch(task: tuple[int, Order]) -> list[Batch]:
-        slot, marks = task[0], helpers.submit(_fill, *task).result()
+        slot, marks = task[0], fill(*task).result()
         with torch.cuda.device(device if device.type == "cuda" else -1):
             return [Batch(*map(staged, (pixels[slot, n], *each, ignored[slot, n]))) for n, each in enumerate(marks)]
 
-    with _forked(count, sampler, pixels, ignored) as helpers:
+    with forked(count, partial(_fill, sampler, pixels, ignored)) as fill:
         yield from _ahead(fetch, zip(cycle(range(depth)), chain([first], orders)), depth)
 
 
@@ -82,40 +77,10 @@ def _shared(*shape: int) -> np.ndarray:
     return np.ndarray(shape, np.uint8, mmap.mmap(-1, math.prod(shape)))
 
 
-def _forked(count: int, *inherited: Any) -> ProcessPoolExecutor:
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _become_helper, inherited)
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(0)  # OpenCV's threads do not survive a fork
-    gc.freeze()  # nor does CUDA, so a helper must never collect its parent's tensors
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        pool.submit(int)  # the first task forks them all
-    gc.unfreeze()
-    cv2.setNumThreads(threads)
-    return pool
-
-
-_inherited: tuple[Sampler, np.ndarray, np.ndarray]
-
-
-def _become_helper(*inherited: Any) -> None:
-    global _inherited
-    _inherited = inherited
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """The helper of a killed training would otherwise keep its GPU memory taken."""
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
-
-
-def _fill(slot: int, order: Order) -> list[tuple[np.ndarray, np.ndarray]]:
+def _fill(
+    sampler: Sampler, pixels: np.ndarray, ignored: np.ndarray, slot: int, order: Order
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """Write the pixels and masks into the slot, and return the boxes and labels."""
-    sampler, pixels, ignored = _inherited
     batches, marks = _cut(sampler, order), []
     most = max(FEWEST_BOXES, *(batch.labels.shape[1] for batch in batches))
     for n, batch in enumerate(batches):
