@@ -37,8 +37,10 @@ def forked[**Task, Outcome](count: int, work: Callable[Task, Outcome]) -> Iterat
 def _become_helper(work: Callable[..., Any]) -> None:
     global _work
     _work = work
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, signal.SIG_DFL)  # Ctrl-C then neither waits for a task nor prints its traceback
+    # Where Ctrl-C stops the parent, a helper ends at once and without a traceback. A background job carries on.
+    stops = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    signal.signal(signal.SIGINT, signal.SIG_DFL if stops else signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
